@@ -1,0 +1,1 @@
+"""C source and the HTML report."""

@@ -1,0 +1,1 @@
+"""Running Yosys, nextpnr, packers, provers and programmers."""

@@ -1,0 +1,1 @@
+"""Amaranth components, one core per architecture."""

@@ -1,0 +1,1 @@
+"""Trainers: arrays in, a model out."""

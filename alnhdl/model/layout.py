@@ -1,0 +1,113 @@
+"""How a row of raw values becomes integer codes, and where each code sits in the core's input word."""
+
+import math
+from functools import cached_property
+from itertools import accumulate
+from typing import Any
+
+import numpy as np
+
+from alnhdl import limits
+from alnhdl.errors import require
+from alnhdl.model.part import Part
+
+
+class Number(Part, frozen=True):
+    """A numeric column. Its code is `floor((x - zero) / scale + 0.5)`, clipped to `min`..`max`."""
+
+    name: str
+    width: int
+    min: int
+    max: int
+    signed: bool = False
+    zero: float = 0
+    scale: float = 1
+    missing: int = 0
+
+    def __post_init__(self) -> None:
+        low, high = code_range(self)
+        fits = low <= self.min <= self.max <= high and low <= self.missing <= high
+        require(fits, f"column {self.name!r} has codes that do not fit its {self.width} bits")
+        self._freeze_scaling()
+
+
+class Category(Part, frozen=True):
+    """A text column. Its code is the value's index in `categories`."""
+
+    name: str
+    width: int
+    categories: tuple[str, ...]
+    unknown: int
+    missing: int
+
+    def __post_init__(self) -> None:
+        fits = min(self.unknown, self.missing) >= 0 and self.max <= code_range(self)[1]
+        require(fits, f"column {self.name!r} has codes that do not fit its {self.width} bits")
+
+    @property
+    def signed(self) -> bool:
+        return False
+
+    @property
+    def min(self) -> int:
+        return 0
+
+    @property
+    def max(self) -> int:
+        return max(len(self.categories) - 1, self.unknown, self.missing)
+
+
+Field = Number | Category
+
+
+def code_range(field: Field) -> tuple[int, int]:
+    """Return the lowest and highest code that the field's bits can carry."""
+    require(0 <= field.width <= limits.FIELD_BITS, f"column {field.name!r} is {field.width} bits wide")
+    low = -(1 << field.width >> 1) if field.signed else 0
+    return low, low + (1 << field.width) - 1
+
+
+class Layout(Part, frozen=True):
+    """Every column but the labels, in the data's order. One that the core does not take has width 0."""
+
+    fields: tuple[Field, ...]
+    image_shape: tuple[int, ...] = ()  # (height, width) or (height, width, channels); () for a table
+
+    def __post_init__(self) -> None:
+        require(self.width, "there is no column to learn from")
+        limits.at_most(len(self.fields), limits.COLUMNS, "columns")
+        if shape := self.image_shape:
+            fits = len(shape) in (2, 3) and min(shape) > 0 and math.prod(shape) == len(self.fields)
+            require(fits, "the image's shape does not match its columns")
+
+    @cached_property
+    def offsets(self) -> tuple[int, ...]:
+        """Each field's lowest bit in the input word, then the word's width."""
+        return (0, *accumulate(field.width for field in self.fields))
+
+    @property
+    def width(self) -> int:
+        return self.offsets[-1]
+
+    @cached_property
+    def ranges(self) -> np.ndarray:
+        """Each field's `code_range`, as rows of (lowest, highest)."""
+        return np.array([code_range(field) for field in self.fields], np.int64)
+
+    @cached_property
+    def dtype(self) -> np.dtype:
+        """The narrowest integer type that holds every field's codes."""
+        low, high = self.ranges.min(), self.ranges.max()
+        types = (np.uint8, np.int16, np.int32, np.int64)
+        return np.dtype(next(t for t in types if np.iinfo(t).min <= low and high <= np.iinfo(t).max))
+
+    def codes(self, rows: Any) -> np.ndarray:
+        """Turn an array, a stack of images or a data frame into one code per row and field."""
+        from alnhdl.model.coding import to_codes
+
+        return to_codes(self, rows)
+
+    def random_codes(self, count: int, rng: np.random.Generator) -> np.ndarray:
+        """Draw rows from everything the input word can carry, not only from what training saw."""
+        low, high = self.ranges.T
+        return rng.integers(low, high, (count, len(low)), endpoint=True).astype(self.dtype)

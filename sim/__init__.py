@@ -1,0 +1,1 @@
+"""Benches that hold gateware against the Python model."""
