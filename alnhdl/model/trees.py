@@ -1,8 +1,11 @@
 """Armstrong's adaptive logic networks: binary trees of AND, OR, LEFT and RIGHT nodes."""
 
+from functools import cached_property
+
 import numpy as np
 
 from alnhdl.errors import require
+from alnhdl.model.branching import Program, branching_program
 from alnhdl.model.part import Part, within
 
 
@@ -41,6 +44,15 @@ class Trees(Part, frozen=True):
         return self.counters.size // 2
 
     @property
+    def depth(self) -> int:
+        """Layers of nodes in a tree."""
+        return self.leaves.shape[1].bit_length() - 1
+
+    @cached_property
+    def program(self) -> Program:
+        return branching_program(self.leaves, self.functions)
+
+    @cached_property
     def functions(self) -> np.ndarray:
         """Each node's output for (1, 0) and for (0, 1)."""
         return self.counters >> (self.counter_bits - 1)
@@ -48,8 +60,14 @@ class Trees(Part, frozen=True):
     def check(self, first: int) -> None:
         require(within(self.leaves, 2 * first), "a leaf reads a later signal")
 
-    def fill(self, planes: np.ndarray, first: int) -> None:
-        """Write this layer's signals, which start at `first`."""
-        from alnhdl.model.planes import fill_trees
+    def fill(self, planes: np.ndarray, first: int, rows: int | None = None) -> None:
+        """Write this layer's signals, which start at `first`: lazily, if only a few `rows` count."""
+        # A walk meets about (3/4)^depth of the leaves; a full pass meets all, but for 64 rows at once.
+        if rows is not None and rows <= min((4 / 3) ** self.depth, 64):
+            from alnhdl.model.branching_walk import walk
 
-        fill_trees(planes, first, self.leaves, self.functions, self.vote)
+            walk(planes, first, rows, self.vote, *self.program)
+        else:
+            from alnhdl.model.planes import fill_trees
+
+            fill_trees(planes, first, self.leaves, self.functions, self.vote)
