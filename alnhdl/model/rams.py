@@ -84,7 +84,18 @@ class HashedRams(Rams, frozen=True):
         require(len(self.hashes) and self.hashes.shape[1] == self.pins.shape[2], "each pin needs its hashes")
         require(within(self.hashes, slots), "a hash points past its filter")
 
+    @cached_property
+    def byte_hashes(self) -> np.ndarray:
+        return tabulate_hashes(self.hashes)
+
     def scores(self, planes: np.ndarray) -> np.ndarray:
         from alnhdl.model.ram_lookup import hashed_scores
 
-        return hashed_scores(planes, self.pins, self.hashes, self.counts, self.threshold or 0)
+        return hashed_scores(planes, self.pins, self.byte_hashes, self.counts, self.threshold or 0)
+
+
+def tabulate_hashes(hashes: np.ndarray) -> np.ndarray:
+    """Return [hash, byte of the address, value]: what that byte adds, by XOR, to the slot."""
+    words = np.pad(hashes, ((0, 0), (0, -hashes.shape[1] % 8))).reshape(len(hashes), -1, 1, 8)
+    is_set = np.arange(256)[:, None] >> np.arange(8) & 1
+    return np.bitwise_xor.reduce(words * is_set, axis=3).astype(np.uint32)
