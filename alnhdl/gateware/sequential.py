@@ -1,0 +1,171 @@
+"""The frame of every core that works from block RAM: encoder, signal store, its own scoring, head."""
+
+import zlib
+from dataclasses import dataclass
+from typing import Any, ClassVar
+
+import numpy as np
+from amaranth import Module, Signal
+from amaranth.lib import wiring
+
+from alnhdl.errors import require
+from alnhdl.gateware.banked_encoder import BankedEncoder, EncoderPlan, encoder_scratch, feature_shapes
+from alnhdl.gateware.banked_heads import HEADS, HeadPlan, SerialHead
+from alnhdl.gateware.banked_signals import SignalStore
+from alnhdl.gateware.banked_sizes import Room, Sizes
+from alnhdl.gateware.banks import Bank, Memories, Ports, block_rams, block_shapes, to_image
+from alnhdl.gateware.core import Core, CoreOptions
+from alnhdl.model import ArgMax, Model
+from alnhdl.netlist.family import Family
+
+MEMORY_BITS = 1 << 24
+MAX_LANES = 64
+_HEADROOMS = (2, 1.5, 1.25, 1.02)
+# Headroom is cut until the core fits the family's small parts with two blocks left for the link.
+_SPARE_BLOCKS = {"ice40": 14, "gowin": 24, "ecp5": 30}
+
+
+class Plan:
+    """A model arranged for a sequential core. Subclasses add their scorer's sizes and banks."""
+
+    copies = 1  # of the signal store
+    row_bits = 1  # signals that the store takes at once
+    remedy = "train a smaller model"
+
+    def __init__(self, model: Model, lanes: int, signals: np.ndarray, largest_sum: int = 0) -> None:
+        """`signals` lists every signal that the core reads."""
+        self.model, self.lanes = model, lanes
+        self.encoder, self.head = EncoderPlan(model, signals), HeadPlan(model, largest_sum)
+        self.slot_count = self.encoder.slot_count
+
+    def sizes(self, room: Room) -> Sizes:
+        signals = room.addresses(max(self.slot_count, 2 * self.row_bits))
+        return self.encoder.sizes(room) | self.head.sizes(room) | {"stored signals": signals}
+
+    def banks(self, sizes: Sizes) -> dict[str, Bank]:
+        return self.encoder.banks(sizes) | self.head.banks(sizes)
+
+    def scratch(self, sizes: Sizes) -> list[tuple[int, int]]:
+        """Return the (width, depth) of each memory that is no part of the image."""
+        store = self.row_bits, sizes["stored signals"] // self.row_bits
+        return [store] * self.copies + encoder_scratch(self.model.layout, sizes)
+
+    def cycles(self, sizes: Sizes) -> int:
+        """From `start` to the last term, at most."""
+        raise NotImplementedError
+
+    def require_room_for(self, bits: int) -> None:
+        message = (
+            f"the model needs {bits / 1e6:,.1f} Mbit of block RAM, past the limit of {MEMORY_BITS / 1e6:.1f}"
+        )
+        require(bits <= MEMORY_BITS, f"{message}; {self.remedy}")
+
+
+@dataclass(frozen=True)
+class Parts:
+    """What a core's scoring works with. It owns the store's `slots` and rows, and the head's inputs."""
+
+    ports: Ports
+    start: Signal  # pulses when the encoder's signals can be read
+    store: SignalStore
+    head: SerialHead
+    label: Signal  # these two hold until the answer has been taken
+    learn: Signal
+
+
+class SequentialCore(Core):
+    """Takes one sample at a time, a feature a word. All of the model but its layout is in the image."""
+
+    takes = "features"
+    plan_type: ClassVar[Any]  # a Plan, made from (model, lanes)
+
+    def __init__(self, model: Model, options: CoreOptions) -> None:
+        self._MustUse__silence = True  # a core is also made only to ask for its size
+        family, lanes = options.family, options.lanes
+        lanes = self.default_lanes(model, family) if lanes is None else lanes
+        require(
+            0 < lanes <= MAX_LANES and lanes.bit_count() == 1,
+            f"lanes must be 1, 2, 4 and so on to {MAX_LANES}",
+        )
+        require(
+            not options.scores or isinstance(model.head, ArgMax), "--scores needs a model that picks a class"
+        )
+        self.plan = plan = self.plan_type(model, lanes)
+        for headroom in _HEADROOMS:
+            self.sizes = plan.sizes(Room(headroom, block_shapes(family)[0][0]))
+            self.banks = plan.banks(self.sizes)
+            memories = [(bank.width, bank.depth) for bank in self.banks.values()] + plan.scratch(self.sizes)
+            self.block_rams = sum(block_rams(*memory, family) for memory in memories)
+            if self.block_rams <= _SPARE_BLOCKS.get(family.name, 38):
+                break
+        plan.require_room_for(sum(width * depth for width, depth in memories))
+        self.capacity = (*self.sizes.values(), *self._marks(plan), lanes)
+        features = feature_shapes(model.layout)
+        self.cycles_per_sample = plan.encoder.cycles + plan.cycles(self.sizes) + plan.head.cycles(self.sizes)
+        self.latency = self.cycles_per_sample - len(features)
+        super().__init__(model, options, max(shape.width for shape in features), has_state=True)
+
+    @classmethod
+    def default_lanes(cls, model: Model, family: Family) -> int:
+        return 1
+
+    @classmethod
+    def image(cls, model: Model, capacity: tuple[int, ...]) -> bytes:
+        plan, sizes = cls.fit(model, capacity)
+        return to_image(plan.banks(sizes))
+
+    @classmethod
+    def fit(cls, model: Model, capacity: tuple[int, ...]) -> tuple[Any, Sizes]:
+        """Return the model's plan and the sizes that `capacity` stands for, or say why it does not fit."""
+        advice = "; build the gateware for this model"
+        other_kind = f"the core was built for another kind of model{advice}"
+        require(cls.accepts(model) and capacity[-4:-3] == (cls._kind(model),), other_kind)
+        *held, _, head, layout, lanes = capacity
+        plan = cls.plan_type(model, lanes)
+        needs, (_, own_head, own_layout) = plan.sizes(Room()), cls._marks(plan)
+        require(len(held) == len(needs), other_kind)
+        require(head == own_head, f"the core was built for another task{advice}")
+        require(layout == own_layout, f"the core was built for another input layout{advice}")
+        sizes = dict(zip(needs, held, strict=True))
+        for name, needed in needs.items():
+            require(
+                needed <= sizes[name],
+                f"the model needs {needed:,} {name}, and the core holds {sizes[name]:,}{advice}",
+            )
+        return plan, sizes
+
+    @classmethod
+    def _kind(cls, model: Model) -> int:
+        return zlib.crc32(f"{cls.arch} {type(model.scorer).__name__}".encode())
+
+    @classmethod
+    def _marks(cls, plan: Plan) -> tuple[int, int, int]:
+        """Return what a loaded model must share with the one that the core was built for."""
+        layout = zlib.crc32(repr(feature_shapes(plan.model.layout)).encode())
+        return cls._kind(plan.model), HEADS.index(plan.head.kind), layout
+
+    def score(self, m: Module, parts: Parts) -> None:
+        """Add the logic that gives the head its terms after `parts.start`."""
+        raise NotImplementedError
+
+    def elaborate(self, platform: Any) -> Module:
+        m, plan, sizes, family = Module(), self.plan, self.sizes, self.options.family
+        m.submodules.memories = memories = Memories(self.banks, family)
+        m.submodules.encoder = encoder = BankedEncoder(self.model.layout, sizes, memories.ports, family)
+        m.submodules.store = store = SignalStore(sizes["stored signals"], plan.copies, plan.row_bits, family)
+        m.submodules.head = head = plan.head.kind(sizes, memories.ports, self.o.payload.shape())
+        wiring.connect(m, wiring.flipped(self.state), memories.state)
+        wiring.connect(m, head.o, wiring.flipped(self.o))
+
+        answered, features = self.o.valid & self.o.ready, encoder.features
+        m.d.comb += [features.payload.eq(self.i.payload.data), features.valid.eq(self.i.valid)]
+        m.d.comb += [self.i.ready.eq(features.ready), encoder.enable.eq(memories.settled)]
+        m.d.comb += [store.push.eq(encoder.emit), store.bit.eq(encoder.bit)]
+        m.d.comb += [store.clear.eq(answered), encoder.resume.eq(answered)]
+
+        label, learn = Signal(self.model.output_width), Signal()
+        if self.learns:
+            with m.If(self.i.valid & self.i.ready):
+                m.d.sync += [label.eq(self.i.payload.label), learn.eq(self.i.payload.learn)]
+        self.score(m, Parts(memories.ports, encoder.done, store, head, label, learn))
+        return m
