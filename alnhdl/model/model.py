@@ -123,7 +123,7 @@ class Model(Part, frozen=True):
         planes = np.empty((self.signals, -(-len(codes) // 64)), np.uint64)
         self._encoding.fill(np.ascontiguousarray(codes, self.layout.dtype), planes, noise)
         for layer, first in zip(self.layers, self.firsts, strict=False):
-            layer.fill(planes, first)
+            layer.fill(planes, first, len(codes))
         return planes
 
     def save(self, path: str | os.PathLike[str]) -> None:

@@ -30,7 +30,7 @@ class Tables(Part, frozen=True):
         own = first + np.arange(len(self))[:, None]
         require(np.all((self.pins >= 0) & (self.pins < own)), "a table node reads a later signal")
 
-    def fill(self, planes: np.ndarray, first: int) -> None:
+    def fill(self, planes: np.ndarray, first: int, rows: int) -> None:
         """Write this layer's signals, which start at `first`."""
         from alnhdl.model.planes import fill_tables
 
