@@ -1,9 +1,10 @@
 """How a row of raw values becomes integer codes, and where each code sits in the core's input word."""
 
 import math
+import re
 from functools import cached_property
 from itertools import accumulate
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 
@@ -29,6 +30,23 @@ class Number(Part, frozen=True):
         fits = low <= self.min <= self.max <= high and low <= self.missing <= high
         require(fits, f"column {self.name!r} has codes that do not fit its {self.width} bits")
         self._freeze_scaling()
+
+
+class Unused(Number, frozen=True):
+    """A column that the core does not take."""
+
+    reason: str = ""
+
+    @classmethod
+    def because(cls, name: str, reason: str) -> Self:
+        return cls(name, 0, 0, 0, reason=reason)
+
+
+class Word(Number, frozen=True):
+    """One bit of a free-text column: 1 if `word` is among the `words_of` its text."""
+
+    column: str = ""
+    word: str = ""
 
 
 class Category(Part, frozen=True):
@@ -57,7 +75,19 @@ class Category(Part, frozen=True):
         return max(len(self.categories) - 1, self.unknown, self.missing)
 
 
-Field = Number | Category
+Field = Number | Category | Unused | Word
+
+_WORD = re.compile(r"[\u3040-\u30ff\u4e00-\u9fff]|[^\W\u3040-\u30ff\u4e00-\u9fff]+")
+
+
+def words_of(text: str) -> set[str]:
+    """Split text into caseless words. Chinese and Japanese have no spaces, so there a character is a word."""
+    return set(_WORD.findall(text.casefold()))
+
+
+def numbered_names(count: int) -> list[str]:
+    """Name the columns of data that has no header."""
+    return [f"x{number}" for number in range(1, count + 1)]
 
 
 def code_range(field: Field) -> tuple[int, int]:
@@ -76,6 +106,9 @@ class Layout(Part, frozen=True):
     def __post_init__(self) -> None:
         require(self.width, "there is no column to learn from")
         limits.at_most(len(self.fields), limits.COLUMNS, "columns")
+        lone = [field.name for field in self.fields if not isinstance(field, Word)]
+        texts = {field.column for field in self.fields if isinstance(field, Word)}
+        require(len(lone) + len(texts) == len(texts.union(lone)), "two columns have the same name")
         if shape := self.image_shape:
             fits = len(shape) in (2, 3) and min(shape) > 0 and math.prod(shape) == len(self.fields)
             require(fits, "the image's shape does not match its columns")
@@ -88,6 +121,19 @@ class Layout(Part, frozen=True):
     @property
     def width(self) -> int:
         return self.offsets[-1]
+
+    @cached_property
+    def columns(self) -> dict[str, list[int]]:
+        """The data's columns, each with the indices of its fields: one, or one for each word of free text."""
+        columns: dict[str, list[int]] = {}
+        for index, field in enumerate(self.fields):
+            columns.setdefault(field.column if isinstance(field, Word) else field.name, []).append(index)
+        return columns
+
+    @cached_property
+    def named(self) -> bool:
+        """Whether the training data named its columns. If not, columns match by position."""
+        return not set(self.columns) <= set(numbered_names(len(self.columns) + limits.CLASSES))
 
     @cached_property
     def ranges(self) -> np.ndarray:
@@ -103,9 +149,13 @@ class Layout(Part, frozen=True):
 
     def codes(self, rows: Any) -> np.ndarray:
         """Turn an array, a stack of images or a data frame into one code per row and field."""
-        from alnhdl.model.coding import to_codes
+        return self.coder.codes(rows)
 
-        return to_codes(self, rows)
+    @cached_property
+    def coder(self) -> Any:
+        from alnhdl.model.coding import Coder
+
+        return Coder(self)
 
     def random_codes(self, count: int, rng: np.random.Generator) -> np.ndarray:
         """Draw rows from everything the input word can carry, not only from what training saw."""

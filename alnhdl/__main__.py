@@ -1,0 +1,5 @@
+"""`python -m alnhdl`."""
+
+from alnhdl.cli.main import main
+
+main()
