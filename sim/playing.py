@@ -1,0 +1,110 @@
+"""Putting a core in the harness, and choosing the simulator that plays the bench on it."""
+
+import shutil
+from pathlib import Path
+
+from amaranth import ClockSignal, Instance, ResetSignal, Value
+from amaranth.back import rtlil
+
+from alnhdl.atomic import write_atomically
+from alnhdl.errors import require
+from alnhdl.flow.cache import scratch
+from alnhdl.flow.synthesis import TOP, cell_library, synthesize_verilog
+from alnhdl.flow.tools import ToolFailed, rtlil_to_verilog
+from alnhdl.gateware.core import Core
+from alnhdl.progress import log, progress_bar
+from alnhdl.sim import simulators
+from alnhdl.sim.bench import Bench, Burst, Mode, Outcome
+from alnhdl.sim.harness import Harness
+
+INSTALL_ICARUS = "install Icarus Verilog (`sudo apt install iverilog`, or `brew install icarus-verilog`)"
+# Icarus takes about this long for a cycle of a core whose words all change, per statement of its Verilog.
+_ICARUS_SECONDS = 2e-7
+_VERILATOR_PAYS_OFF = 15  # seconds
+
+
+def play(
+    core: Core, bursts: list[Burst], cycles: int, stage: str, simulator: str | None, vcd: Path | None
+) -> tuple[str, list[Outcome]]:
+    """Return the simulator's name, and what came of each burst. `cycles` estimates the job's length."""
+    with scratch() as folder, progress_bar("simulating", sum(b.answers for b in bursts), "row") as bar:
+        if simulator == "amaranth":
+            harness, waves = Harness(core), folder / simulators.WAVES if vcd else None
+            outcomes = simulators.play_in_amaranth(Bench(harness.sizes, bursts), harness, waves, bar.update)
+        else:
+            with_state = any(burst.mode != Mode.SAMPLES for burst in bursts)
+            harness = Harness(core, _exported(core, with_state))
+            sources = _write_sources(core, harness, with_state, stage, folder)
+            simulator, command = _build(sources, cycles, simulator, folder, bool(vcd))
+            outcomes = simulators.play_under_cocotb(Bench(harness.sizes, bursts), command, folder, bar.update)
+        if vcd:
+            write_atomically(vcd, (folder / simulators.WAVES).read_bytes())
+    return simulator, outcomes
+
+
+def settle_simulator(simulator: str | None, stage: str) -> str | None:
+    """Check the user's choice. None stands for Icarus or Verilator, whichever suits the job."""
+    require(simulator in (None, *simulators.SIMULATORS), f"there is no simulator {simulator!r}")
+    require(simulator != "icarus" or simulators.has_icarus(), f"iverilog is not on PATH: {INSTALL_ICARUS}")
+    require(
+        simulator != "verilator" or simulators.recent_verilator(), "no Verilator 5.036 or later is on PATH"
+    )
+    if not simulator and not simulators.has_icarus():
+        simulator = "verilator" if simulators.recent_verilator() else "amaranth"
+        if simulator == "amaranth" and stage == "rtl":
+            log.warning(
+                "No Verilog simulator was found, so Amaranth's simulator checks the portable design, "
+                f"without cocotb. To check the exported Verilog itself, {INSTALL_ICARUS}."
+            )
+    require(
+        simulator != "amaranth" or stage == "rtl",
+        f"--stage netlist needs a Verilog simulator: {INSTALL_ICARUS}",
+    )
+    return simulator
+
+
+def _exported(core: Core, with_state: bool) -> Instance:
+    """Instantiate the exported module, on the signals of the core's own ports."""
+    ports = {"i_clk": ClockSignal(), "i_rst": ResetSignal()}
+    for prefix, stream, forth, back in (("in", core.i, "i", "o"), ("out", core.o, "o", "i")):
+        ports |= {f"{forth}_{prefix}_valid": stream.valid, f"{back}_{prefix}_ready": stream.ready}
+        ports |= {f"{forth}_{prefix}_{name}": stream.payload[name] for name, _ in stream.payload.shape()}
+    if with_state:
+        for name in core.state.signature.members:
+            flow = "o" if name in ("ready", "read_data") else "i"
+            ports[f"{flow}_state_{name}"] = Value.cast(getattr(core.state, name))
+    return Instance(TOP, **ports)
+
+
+def _write_sources(core: Core, harness: Harness, with_state: bool, stage: str, folder: Path) -> list[Path]:
+    from alnhdl.gateware.verilog import to_verilog
+
+    verilog = to_verilog(core, state=True) if with_state else to_verilog(core)
+    if stage == "netlist":
+        shutil.copy(
+            synthesize_verilog(verilog, core.options.family, to_simulate=True).netlist, folder / "core.v"
+        )
+    else:
+        (folder / "core.v").write_text(verilog, encoding="utf-8")
+    (folder / "harness.v").write_text(rtlil_to_verilog(rtlil.convert(harness, "harness", emit_src=False)))
+    return [folder / "core.v", folder / "harness.v", *cell_library(core.options.family)]
+
+
+def _build(
+    sources: list[Path], cycles: int, chosen: str | None, folder: Path, waves: bool
+) -> tuple[str, list[str]]:
+    if chosen == "verilator":
+        return chosen, simulators.build_verilator(sources, folder, waves)
+    statements = sum(
+        not line.endswith("];") and "] = " not in line for line in sources[0].read_text("utf-8").splitlines()
+    )
+    if not chosen and cycles * (statements + 200) * _ICARUS_SECONDS > _VERILATOR_PAYS_OFF:
+        try:
+            if simulators.recent_verilator():
+                return "verilator", simulators.build_verilator(sources, folder, waves)
+            log.info(
+                "This is a long job for Icarus. With Verilator 5.036 or later on PATH it is much faster."
+            )
+        except ToolFailed as failure:
+            log.warning(f"Icarus takes over, since {failure}")
+    return "icarus", simulators.build_icarus(sources, folder, waves)
