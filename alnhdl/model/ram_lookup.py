@@ -22,7 +22,7 @@ def read_addresses(planes: Any, pins: Any, out: Any) -> None:
         for word in range(words):
             line[word] = source[word]
     flat, size, mask = square.ravel(), 32, np.uint64(0xFFFFFFFF)
-    while size:  # transpose each word's square of bits by swapping ever smaller blocks
+    while size and words:  # transpose each word's square of bits by swapping ever smaller blocks
         shift, run = np.uint64(size), size * words
         for start in range(0, len(flat), 2 * run):
             low, high = flat[start : start + run], flat[start + run : start + 2 * run]

@@ -30,6 +30,11 @@ class Rams(Part, frozen=True):
         self._freeze("counts", np.min_scalar_type(self.ceiling), dimensions)
         require(within(self.counts, self.ceiling + 1), "a RAM entry is past its ceiling")
 
+    @staticmethod
+    def _each_alone(array: np.ndarray) -> np.ndarray:
+        """Make each node a discriminator of its own."""
+        return array.reshape(-1, 1, array.shape[2])
+
     @cached_property
     def bounds(self) -> np.ndarray:
         """Each score's (lowest, highest) value."""
@@ -64,6 +69,13 @@ class SparseRams(Rams, frozen=True):
 
         return sparse_scores(planes, self.pins, self.starts, self.keys, self.counts, self.threshold or 0)
 
+    def entries(self, planes: np.ndarray) -> np.ndarray:
+        """Return the addressed entries, as [discriminator, node, sample]."""
+        from alnhdl.model.ram_lookup import sparse_scores
+
+        alone = sparse_scores(planes, self._each_alone(self.pins), self.starts, self.keys, self.counts, 0)
+        return alone.reshape(*self.pins.shape[:2], -1)
+
 
 class HashedRams(Rams, frozen=True):
     """Counting Bloom filters: an entry is the least of `counts[discriminator, node, slot]` over the hashes.
@@ -92,6 +104,13 @@ class HashedRams(Rams, frozen=True):
         from alnhdl.model.ram_lookup import hashed_scores
 
         return hashed_scores(planes, self.pins, self.byte_hashes, self.counts, self.threshold or 0)
+
+    def entries(self, planes: np.ndarray) -> np.ndarray:
+        """Return the addressed entries, as [discriminator, node, sample]."""
+        from alnhdl.model.ram_lookup import hashed_scores
+
+        pins, counts = self._each_alone(self.pins), self._each_alone(self.counts)
+        return hashed_scores(planes, pins, self.byte_hashes, counts, 0).reshape(*self.pins.shape[:2], -1)
 
 
 def tabulate_hashes(hashes: np.ndarray) -> np.ndarray:

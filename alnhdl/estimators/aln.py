@@ -1,0 +1,26 @@
+"""Adaptive logic networks: trees of AND and OR gates."""
+
+from alnhdl.estimators.base import Classifier, Regressor, parameters
+
+
+@parameters
+class _ALN:
+    kind = "aln"
+
+    gates: int | None = None
+    bits: int | None = None
+
+
+@parameters
+class ALNClassifier(_ALN, Classifier):
+    """An ALN for classes or for several labels.
+
+    trainer: "backfit" (the default), or "adaptive" for Armstrong's rule.
+    gates: a ceiling on the two-input gates.
+    bits: encoder bits per feature.
+    """
+
+
+@parameters
+class ALNRegressor(_ALN, Regressor):
+    """An ALN that answers a number. The parameters are those of `ALNClassifier`."""
