@@ -75,6 +75,10 @@ class Bank:
     def word_bytes(self) -> int:
         return -(-self.width // 8)
 
+    def without(self, name: str) -> "Bank":
+        """Return the bank with zeros in one column."""
+        return Bank(self.depth, {**self.columns, name: self.columns[name]._replace(values=())})
+
     def pack(self) -> np.ndarray:
         """Return the contents as [word, byte]."""
         bits = np.zeros((self.depth, self.width), np.uint8)

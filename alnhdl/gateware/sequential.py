@@ -78,6 +78,7 @@ class SequentialCore(Core):
 
     takes = "features"
     plan_type: ClassVar[Any]  # a Plan, made from (model, lanes)
+    learned_columns: ClassVar[tuple[tuple[str, str], ...]] = ()  # (bank, column): all 0 in a blank core
 
     def __init__(self, model: Model, options: CoreOptions) -> None:
         self._MustUse__silence = True  # a core is also made only to ask for its size
@@ -99,6 +100,8 @@ class SequentialCore(Core):
             if self.block_rams <= _SPARE_BLOCKS.get(family.name, 38):
                 break
         plan.require_room_for(sum(width * depth for width, depth in memories))
+        for bank, column in self.learned_columns if options.blank else ():
+            self.banks[bank] = self.banks[bank].without(column)
         self.capacity = (*self.sizes.values(), *self._marks(plan), lanes)
         features = feature_shapes(model.layout)
         self.cycles_per_sample = plan.encoder.cycles + plan.cycles(self.sizes) + plan.head.cycles(self.sizes)

@@ -1,0 +1,166 @@
+"""Finding one large RAM node's entry: through hashes, or by a search among its keys.
+
+Each form has tables, which arrange a scorer for block RAM, and a lookup. A lookup begins a node when
+its `Gather` is done, at most once in `period` cycles, and shows the entry `latency` cycles later.
+"""
+
+from functools import reduce
+from operator import xor
+from typing import Any, NamedTuple
+
+import numpy as np
+from amaranth import Array, Cat, Module, Mux, Signal
+
+from alnhdl.gateware.banked_signals import Gather, count_round, delayed
+from alnhdl.gateware.banked_sizes import Room, Sizes
+from alnhdl.gateware.banks import Bank, Column, Ports
+from alnhdl.model import HashedRams, SparseRams
+
+_WORD_BITS = 36  # entries share a word, since tools are slow over very deep memories
+
+
+class Timing(NamedTuple):
+    period: int
+    latency: int
+
+
+class HashedTables:
+    """Bloom filters. Unless they count, an entry is one bit: whether it passes the threshold."""
+
+    def __init__(self, rams: HashedRams, lanes: int, learns: bool) -> None:
+        self.rams, self.lanes, self.learns = rams, lanes, learns
+        self.counts = learns or rams.threshold is None
+        self.largest = rams.ceiling if learns else int(rams.counts.max()) if self.counts else 1
+
+    def sizes(self, room: Room) -> Sizes:
+        return {
+            "hashes": len(self.rams.hashes),
+            "entries in a filter": max(self.rams.counts.shape[2], 2),
+            "bits in an entry": room.bits(self.largest)
+            if self.rams.threshold is None
+            else self.largest.bit_length(),
+        }
+
+    def banks(self, sizes: Sizes) -> dict[str, Bank]:
+        rams, slots, entry_bits = self.rams, sizes["entries in a filter"], sizes["bits in an entry"]
+        count, pins = sizes["hashes"], sizes["pins to a node"]
+        # A hash that is repeated changes nothing.
+        hashes = np.pad(
+            np.resize(rams.hashes, (count, rams.hashes.shape[1])), ((0, 0), (0, pins - rams.pins.shape[2]))
+        )
+        by_beat = Column(range(slots), hashes.T.reshape(pins // self.lanes, -1), self.lanes * count)
+        entries = rams.counts if self.counts else rams.counts >= rams.threshold
+        entries = np.pad(entries, ((0, 0), (0, 0), (0, slots - entries.shape[2])))
+        per_word = min(1 << (_WORD_BITS // entry_bits).bit_length() - 1, slots)
+        words = Column(entry_bits, entries.reshape(-1, per_word), per_word)
+        return {
+            "hashes": Bank(pins // self.lanes, {"words": by_beat}),
+            "filters": Bank(sizes["RAM nodes"] * slots // per_word, {"entries": words}),
+        }
+
+    def timing(self, sizes: Sizes) -> Timing:
+        period = sizes["hashes"] * (1 + self.learns)
+        return Timing(period, period + 3 - self.learns)
+
+    def look_up(self, m: Module, sizes: Sizes, ports: Ports, gather: Gather, node: Any, teach: Any) -> Signal:
+        """Return the node's least entry. If `teach`, add 1 to each entry that is below the ceiling."""
+        filters, count, entry_bits = ports["filters"], sizes["hashes"], sizes["bits in an entry"]
+        mixed = self._hash(m, ports, gather)
+        held, held_node, teaching = Signal.like(mixed), Signal.like(node), Signal()
+        step, busy = Signal(range(self.timing(sizes).period)), Signal()
+        with m.If(busy), m.If(count_round(m, step, self.timing(sizes).period - 1)):
+            m.d.sync += busy.eq(0)
+        with m.If(gather.done):
+            m.d.sync += [held.eq(mixed), held_node.eq(node), teaching.eq(teach), busy.eq(1)]
+
+        # A core that learns stays on each hash for a second cycle, in which it can write.
+        index, reads = (step[1:], busy & ~step[0]) if self.learns else (step, busy)
+        slots = [held.word_select(each, len(held) // count) for each in range(count)]
+        place, word = Cat(Array(slots)[index], held_node), filters.data.entries
+        entries = [word.word_select(each, entry_bits) for each in range(len(word) // entry_bits)]
+        split = len(entries).bit_length() - 1
+        m.d.comb += filters.address.eq(place[split:])
+        column, arrived = delayed(m, place[:split]), delayed(m, reads)
+        entry = word.bit_select(column, 1) if entry_bits == 1 else Array(entries)[column]
+
+        value, least = Signal(entry_bits), Signal(entry_bits)
+        with m.If(arrived):
+            m.d.sync += value.eq(entry)
+        with m.If(delayed(m, arrived) & (delayed(m, index == 0, 2) | (value < least))):
+            m.d.sync += least.eq(value)
+        if self.learns:
+            repeats = Array(Cat(slot == other for other in slots[:at]).any() for at, slot in enumerate(slots))
+            grows = self.grows(entry, ports["settings"].data.ceiling, delayed(m, repeats[index]))
+            m.d.comb += filters.write.eq(arrived & teaching & grows)
+            grown = (entry + 1)[:entry_bits]
+            m.d.comb += filters.write_data.eq(
+                Cat(Mux(column == at, grown, old) for at, old in enumerate(entries))
+            )
+        return least
+
+    @staticmethod
+    def grows(entry: Any, ceiling: Any, repeated: Any) -> Any:
+        """The learning rule. `repeated`: an earlier hash of this sample gave the same slot."""
+        return (entry < ceiling) & ~repeated
+
+    def _hash(self, m: Module, ports: Ports, gather: Gather) -> Signal:
+        """Return every hash's slot, side by side, as they stand when the gather is done."""
+        words, bits = ports["hashes"].data.words, gather.store.bits
+        m.d.comb += ports["hashes"].address.eq(gather.next_beat)
+        mixed = Signal(len(words) // len(bits))
+        chosen = [Mux(bit, words.word_select(lane, len(mixed)), 0) for lane, bit in enumerate(bits)]
+        with m.If(gather.valid):
+            m.d.sync += mixed.eq(reduce(xor, chosen, Mux(gather.done, 0, mixed)))
+        with m.Elif(gather.done):
+            m.d.sync += mixed.eq(0)
+        return mixed
+
+
+class SparseTables:
+    """The keys that add to a score, in order, node after node."""
+
+    def __init__(self, rams: SparseRams) -> None:
+        kept = rams.counts >= (rams.threshold or 1)
+        self.keys, self.counts = rams.keys[kept], rams.threshold is None
+        self.entries = rams.counts[kept] if self.counts else kept[kept]
+        self.stops = np.append(0, np.cumsum(kept))[rams.starts[1:]]
+
+    def sizes(self, room: Room) -> Sizes:
+        return {
+            "keys": room.depth(max(len(self.keys), 1)),
+            "steps in a search": room.bits(int(np.diff(self.stops, prepend=0).max())),
+            "bits in an entry": room.bits(int(self.entries.max(initial=1))) if self.counts else 1,
+        }
+
+    def banks(self, sizes: Sizes) -> dict[str, Bank]:
+        key, entry = (
+            Column(sizes["pins to a node"], self.keys),
+            Column(sizes["bits in an entry"], self.entries),
+        )
+        return {
+            "stops": Bank(sizes["RAM nodes"], {"stop": Column(range(sizes["keys"] + 1), self.stops)}),
+            "keys": Bank(sizes["keys"], {"key": key, "entry": entry}),
+        }
+
+    def timing(self, sizes: Sizes) -> Timing:
+        return Timing(*[2 * sizes["steps in a search"] + 1] * 2)
+
+    def look_up(self, m: Module, sizes: Sizes, ports: Ports, gather: Gather, node: Any, teach: Any) -> Signal:
+        """Return the entry of the node's key that equals the tuple, or 0, by halving."""
+        keys, stop = ports["keys"], ports["stops"].data.stop
+        low, high, start = Signal.like(stop), Signal.like(stop), Signal.like(stop)
+        sought, entry, arrived = Signal.like(keys.data.key), Signal.like(keys.data.entry), Signal()
+        middle = (low + high) >> 1
+        m.d.comb += [ports["stops"].address.eq(node), keys.address.eq(middle)]
+        m.d.sync += arrived.eq(~arrived & (low != high))
+        with m.If(gather.done):
+            m.d.sync += [low.eq(Mux(node == 0, 0, start)), high.eq(stop), start.eq(stop)]
+            m.d.sync += [sought.eq(gather.tuple), entry.eq(0), arrived.eq(0)]
+        with m.Elif(arrived):
+            with m.If(keys.data.key < sought):
+                m.d.sync += low.eq(middle + 1)
+            with m.Else():
+                m.d.sync += high.eq(middle)
+            with m.If(keys.data.key == sought):
+                m.d.sync += entry.eq(keys.data.entry)
+        return entry
