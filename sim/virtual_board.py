@@ -1,0 +1,117 @@
+"""A whole board design in a simulator, with its UART pins behind a pseudo-terminal."""
+
+import os
+import select
+from collections.abc import Callable, Iterator
+from contextlib import suppress
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from amaranth import Cat, Module, Signal
+from amaranth.back import rtlil
+from amaranth.lib import wiring
+from amaranth.lib.wiring import In, Out
+
+from alnhdl.errors import require
+from alnhdl.flow.cache import scratch
+from alnhdl.flow.synthesis import cell_library
+from alnhdl.flow.tools import rtlil_to_verilog
+from alnhdl.gateware import uart
+from alnhdl.gateware.board_design import BoardDesign
+from alnhdl.sim import simulators
+
+DIVISOR = 1  # clocks a bit: the shortest there is
+_BATCH = 32  # bytes that go each way between two visits to Python
+_IDLE = (1 << 10 * _BATCH) - 1
+
+
+class Cable(wiring.Component):
+    """A serial adapter on a design's pins, which raises `call` once for every batch of bytes.
+
+    Between calls it puts `levels` on the line, and gathers `got` bytes in `received`, the newest highest.
+    `asleep` says that nothing happened, so nothing will until the host speaks.
+    """
+
+    def __init__(self, design: BoardDesign) -> None:
+        self._design = design
+        gathering = {"received": Out(8 * _BATCH), "got": Out(range(_BATCH + 1))}
+        super().__init__(
+            gathering | {"levels": In(10 * _BATCH, init=_IDLE), "asleep": Out(1), "call": Out(1)}
+        )
+
+    def elaborate(self, _platform: Any) -> Module:
+        m, design = Module(), self._design
+        m.submodules.design, m.submodules.listener = design, (listener := uart.Receiver(design.divisor))
+        # Calls come every 10 * _BATCH bit times: no more than _BATCH bytes can arrive in between.
+        phase, position, byte = Signal(range(design.divisor)), Signal(range(10 * _BATCH)), Signal(8)
+        m.d.comb += listener.line.eq(design.tx)
+        m.d.sync += [phase.eq(phase + 1), self.call.eq(0), design.rx.eq(self.levels.bit_select(position, 1))]
+        with m.If(self.call):
+            m.d.sync += [self.got.eq(0), self.asleep.eq(1)]
+        with m.If(phase == design.divisor - 1):
+            m.d.sync += [phase.eq(0), position.eq(position + 1)]
+            with m.If(position == 10 * _BATCH - 1):
+                m.d.sync += [position.eq(0), self.call.eq(1)]
+        with m.If(listener.takes):
+            m.d.sync += byte.eq(Cat(byte[1:], listener.bit))
+        with m.If(listener.done):
+            m.d.sync += [self.received.eq(Cat(self.received[8:], byte)), self.got.eq(self.got + 1)]
+            with m.If(self.call):
+                m.d.sync += self.got.eq(1)
+        with m.If(design.link.busy | ~design.rx | ~design.tx):
+            m.d.sync += self.asleep.eq(0)
+        return m
+
+
+@dataclass
+class Terminal:
+    """The simulator's bench: it moves bytes between a `Cable` and a pseudo-terminal, for ever."""
+
+    note: Path  # gets the terminal's name
+
+    def steps(self, read: Callable[[str], str], ready: Callable[[int], object]) -> Iterator[dict[str, int]]:
+        import tty
+
+        ours, theirs = os.openpty()  # theirs stays open, so that hosts can come and go
+        try:
+            tty.setraw(theirs)
+            os.set_blocking(ours, False)
+            parent = os.getppid()
+            yield {"levels": _IDLE}
+            self.note.write_text(os.ttyname(theirs))
+            ready(1)
+            while os.getppid() == parent:
+                if got := int(read("got"), 2):
+                    with suppress(BlockingIOError):  # nobody is listening, and a UART does not wait
+                        os.write(ours, int(read("received")[: 8 * got], 2).to_bytes(got, "little"))
+                asleep = read("asleep") == "1"
+                data = os.read(ours, _BATCH) if select.select([ours], [], [], 0.5 * asleep)[0] else b""
+                if data or not asleep:
+                    yield {
+                        "levels": _IDLE
+                        ^ sum((1 | (~byte & 0xFF) << 1) << 10 * at for at, byte in enumerate(data))
+                    }
+        finally:
+            os.close(ours)
+            os.close(theirs)
+
+
+def serve(design: BoardDesign, announce: Callable[[str], object], simulator: str | None = None) -> None:
+    """Simulate the design until interrupted. `announce` gets its serial port's path once it answers."""
+    require(hasattr(os, "openpty"), "a virtual board needs pseudo-terminals; on Windows, use WSL")
+    cable = Cable(design)
+    with scratch() as folder:
+        terminal: Any = Terminal(folder / "port")
+
+        def ready(news: int) -> None:
+            if news:
+                announce(terminal.note.read_text())
+
+        if simulator == "amaranth":
+            simulators.play_in_amaranth(terminal, cable, None, ready)
+            return
+        (folder / "board.v").write_text(rtlil_to_verilog(rtlil.convert(cable, "harness", emit_src=False)))
+        build = simulators.build_verilator if simulator == "verilator" else simulators.build_icarus
+        command = build([folder / "board.v", *cell_library(design.core.options.family)], folder, False)
+        simulators.play_under_cocotb(terminal, command, folder, ready)
