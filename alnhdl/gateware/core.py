@@ -6,11 +6,12 @@ from typing import ClassVar, Literal
 from amaranth.lib import data, stream, wiring
 from amaranth.lib.wiring import In, Out
 
-from alnhdl.errors import InputError
+from alnhdl.errors import InputError, require
 from alnhdl.model import Model
 from alnhdl.netlist.family import GENERIC, Family
 
 ARCHS = ("parallel", "banked", "lazy", "adaptive")
+MAX_WIDTH = 1 << 16  # of any value in Amaranth
 
 
 @dataclass(frozen=True)
@@ -53,6 +54,9 @@ class Core(wiring.Component):
     capacity: tuple[int, ...] = ()  # with a `state` port: the sizes that fix its image's layout
 
     def __init__(self, model: Model, options: CoreOptions, width: int, *, has_state: bool = False) -> None:
+        require(
+            width <= MAX_WIDTH, f"an input of {width:,} bits is too wide: use --input-beat, or a smaller one"
+        )
         self.model, self.options = model, options
         sample = {"data": width} | ({"label": model.output_width, "learn": 1} if self.learns else {})
         answer = {"data": model.output_width}

@@ -9,12 +9,21 @@ from alnhdl.errors import require
 class Family:
     name: str
     lut_size: int
+    wide_pins: int = 0  # pins that the multiplexers between neighbouring LUTs add; each doubles the LUTs
+    dual: bool = False  # a LUT gives two functions of `lut_size - 1` pins, and both can feed a carry chain
+    handshake_luts: int = 1  # what synthesis makes of a pipeline's enable and reset
 
 
 GENERIC = Family("generic", 6)
 FAMILIES = {
     family.name: family
-    for family in (Family("ice40", 4), Family("ecp5", 4), Family("gowin", 4), Family("xc7", 6), GENERIC)
+    for family in (
+        Family("ice40", 4, handshake_luts=2),
+        Family("ecp5", 4, wide_pins=2),
+        Family("gowin", 4, wide_pins=2),
+        Family("xc7", 6, wide_pins=2, dual=True),
+        GENERIC,
+    )
 }
 
 

@@ -1,0 +1,141 @@
+"""Any core as one Verilog file, with flat ports and a header that says how to use them."""
+
+import json
+import re
+import textwrap
+from collections.abc import Iterable, Iterator
+from typing import Any
+
+from amaranth import ClockDomain, Module, Signal, Value
+from amaranth.back import rtlil
+from amaranth.lib import wiring
+
+from alnhdl.errors import require
+from alnhdl.gateware.core import Core, score_width
+from alnhdl.gateware.keywords import KEYWORDS
+from alnhdl.gateware.words import lane_width, words_per_row
+from alnhdl.model import ArgMax, Category, Field, Labels, Model
+
+DEFAULT_NAME = "alnhdl_core"
+
+
+def to_verilog(core: Core, name: str = DEFAULT_NAME, *, state: bool = False) -> str:
+    """Return the core as a module. Its state port is tied off, unless `state` asks for it."""
+    return top_to_verilog(core, core_ports(core, state=state), name, header(core, name))
+
+
+def core_ports(core: Core, *, state: bool = False) -> dict[str, tuple[Value, wiring.Flow]]:
+    """Name each value that the exported module takes or gives, `clk` and `rst` aside."""
+    ports = {}
+    for prefix, stream, flow in (("in", core.i, wiring.In), ("out", core.o, wiring.Out)):
+        ports |= {f"{prefix}_{field}": (stream.payload[field], flow) for field, _ in stream.payload.shape()}
+        ports |= {f"{prefix}_valid": (stream.valid, flow), f"{prefix}_ready": (stream.ready, flow.flip())}
+    if hasattr(core, "full"):
+        ports["full"] = (core.full, wiring.Out)
+    if state:
+        for (field,), member, value in core.state.signature.flatten(core.state):
+            ports[f"state_{field}"] = (value, member.flow)
+    return ports
+
+
+def top_to_verilog(
+    design: Any, ports: dict[str, tuple[Value, wiring.Flow]], name: str, comments: Iterable[str] = ()
+) -> str:
+    """Return any design as a module that has `clk`, `rst` and `ports`, under lines of comment."""
+    from alnhdl.flow.tools import rtlil_to_verilog
+
+    legal = re.fullmatch(r"[A-Za-z_][A-Za-z0-9_]{0,199}", name) and name not in KEYWORDS
+    require(legal, f"--name {name!r} is no Verilog name: use letters, digits and _, and no keyword")
+    m = Module()
+    m.domains.sync = sync = ClockDomain()
+    m.submodules.core = design
+    pins = [sync.clk, sync.rst]
+    for port, (value, flow) in ports.items():
+        pins.append(pin := Signal(len(value), name=port))
+        m.d.comb += value.eq(pin) if flow == wiring.In else pin.eq(value)
+    body = rtlil_to_verilog(rtlil.convert(m, name, ports=pins, emit_src=False))
+    return "".join(f"// {line}".rstrip() + "\n" for line in comments) + "\n" + body
+
+
+def header(core: Core, name: str) -> list[str]:
+    """Return the lines that tell the core's handshake, timing and bit layout."""
+    model, family = core.model, core.options.family.name
+    cells = "portable Verilog" if family == "generic" else f"for {family}, whose primitives it may use"
+    paragraphs = [
+        f"Module {name}: the {core.arch} core of a model of kind {_quoted(model.kind)}, {cells}. "
+        f"Written by alnhdl from the model with SHA-256 {model.digest.hex()}.",
+        "A word moves on a rising edge of clk where its valid and ready are both high. Each sample gets one "
+        "answer, in order. rst is synchronous and active high, and drops the samples in flight. "
+        + _timing(core),
+    ]
+    if core.learns:
+        paragraphs.append(
+            "A sample is answered, then learned as in_label if in_learn is high on its last word."
+        )
+    if model.encoder.noisy:
+        paragraphs.append(
+            "The model draws random bits, so an answer depends on how many samples came since rst."
+        )
+    lines = [line for paragraph in paragraphs for line in (*textwrap.wrap(paragraph, 105), "")]
+    return [*lines, *_inputs(core), "", *_outputs(model, core.options.scores)]
+
+
+def _timing(core: Core) -> str:
+    if not core.latency:
+        return (
+            "Latency: 0 cycles. The answer is combinational, out_valid is in_valid and in_ready is out_ready."
+        )
+    if core.cycles_per_sample == 1:
+        return f"Latency: {core.latency} cycles while out_ready is high. It takes one sample every clock."
+    return (
+        f"Latency: at most {core.latency} cycles from a sample's last word, while out_ready is high. "
+        f"A sample takes at most {core.cycles_per_sample} cycles."
+    )
+
+
+def _inputs(core: Core) -> Iterator[str]:
+    layout, beat = core.model.layout, core.options.input_beat
+    if core.takes == "bits":
+        yield "in_data[i] is bit i of the model's encoder."
+        return
+    yield "A number's code is floor((x - zero) / scale + 0.5), clipped to min..max. A category's is its index."
+    beat = 1 if core.takes == "features" else beat
+    if beat and getattr(core, "slides", False):
+        yield "Each word is one time step. The row is the latest words, and word 0 is the oldest of them."
+    elif beat:
+        yield f"A row takes {words_per_row(layout, beat)} words. Bits that are not listed are ignored."
+    lane = lane_width(layout)
+    taken = [
+        (field, offset) for field, offset in zip(layout.fields, layout.offsets, strict=False) if field.width
+    ]
+    for place, (field, offset) in enumerate(taken):
+        word, low = (f"word {place // beat} ", place % beat * lane) if beat else ("", offset)
+        yield f"  {word}in_data[{low + field.width - 1}:{low}] {_quoted(field.name)}: {_format(field)}"
+
+
+def _format(field: Field) -> str:
+    if isinstance(field, Category):
+        names = ", ".join(f"{code} {_quoted(name)}" for code, name in enumerate(field.categories))
+        return f"{names}; unknown {field.unknown}, missing {field.missing}"
+    coding = "two's complement" if field.signed else "unsigned"
+    return f"{coding}, zero {field.zero!r}, scale {field.scale!r}, {field.min}..{field.max}, missing {field.missing}"
+
+
+def _outputs(model: Model, scores: bool) -> Iterator[str]:
+    port = f"out_data[{model.output_width - 1}:0]"
+    if isinstance(model.head, ArgMax):
+        yield f"{port} is the class's index. The lowest index wins a tie."
+    elif isinstance(model.head, Labels):
+        yield f"{port} has one bit for each label."
+    else:
+        yield f"{port} is unsigned, and worth {model.head.zero!r} + {model.head.scale!r} * out_data."
+    yield from (f"  {index} {_quoted(name)}" for index, name in enumerate(model.classes))
+    if scores:
+        top, lowest = score_width(model) - 1, int(model.scorer.bounds.min())
+        yield f"out_score[{top}:0] is the winner's score, counted from {lowest}."
+        yield f"out_lead[{top}:0] is how far it is above the next best."
+
+
+def _quoted(text: str) -> str:
+    """Return one line of ASCII that cannot end a comment or start a macro."""
+    return json.dumps(text).replace("*", "\\u002a").replace("`", "\\u0060")

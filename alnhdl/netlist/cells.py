@@ -1,0 +1,70 @@
+"""The cells of a mapped netlist.
+
+A wire is named by a *literal*: an even number is a net, and the next odd number is its complement.
+Net 0 is the constant 0, and input bit i is net `2 * (i + 1)`.
+"""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+FALSE, TRUE = 0, 1
+Word = Sequence[int]  # the literals of an unsigned number, lowest bit first
+
+
+def input_net(bit: int) -> int:
+    return 2 * (bit + 1)
+
+
+def input_bit(net: int) -> int:
+    return net // 2 - 1
+
+
+def constant_word(value: int, width: int) -> list[int]:
+    return [value >> place & 1 for place in range(width)]
+
+
+class Lut(NamedTuple):
+    """One function of `pins`, or two where the family's LUT has two outputs."""
+
+    pins: tuple[int, ...]
+    tables: tuple[int, ...]
+    outputs: tuple[int, ...]
+    part: str  # where `lut_breakdown` lists it
+
+
+class Stage(NamedTuple):
+    """One place of a carry chain: `sum = propagate ^ carry`, `carry = carry if propagate else generate`.
+
+    `propagate` is the LUT's first table. `generate` is its second, unless it comes in on the `bypass`
+    pin, which leaves the second table free to drive the LUT's one entry in `outputs`.
+    A LUT with two tables on all six pins is possible only because the second is the first's lower half.
+    """
+
+    lut: Lut
+    sum: int
+    bypass: int | None = None
+
+
+class Chain(NamedTuple):
+    carry_in: int
+    stages: tuple[Stage, ...]
+    carry_out: int
+
+    @property
+    def outputs(self) -> tuple[int, ...]:
+        return (*(net for stage in self.stages for net in (stage.sum, *stage.lut.outputs)), self.carry_out)
+
+    @property
+    def pins(self) -> tuple[int, ...]:
+        """What the chain reads from other cells."""
+        own = {FALSE, TRUE, *self.outputs}
+        read = [self.carry_in, *(pin for s in self.stages for pin in (*s.lut.pins, s.bypass or FALSE))]
+        return tuple(pin for pin in read if pin not in own)
+
+
+Cell = Lut | Chain
+
+
+class Netlist(NamedTuple):
+    cells: list[Cell]  # each comes after those that it reads
+    outputs: list[int]

@@ -1,0 +1,186 @@
+"""Counters on the carry chain of a 7-series slice.
+
+A stage of the chain is a full adder of its carry and two bits that its LUT makes. The LUT has room for
+more: a second full adder, or a whole voting node. Chains are strung together from the atoms below.
+"""
+
+from collections.abc import Container, Iterable
+from functools import lru_cache
+from typing import NamedTuple
+
+from alnhdl.netlist.cells import TRUE, Chain, Lut, Stage
+from alnhdl.netlist.heap import Heap
+from alnhdl.netlist.truth import all_ones, majority, parity
+
+
+class Atom(NamedTuple):
+    """One stage or two. Each field has an entry for each stage's column."""
+
+    bits: tuple[int, ...]  # taken from the heap, beside the carry
+    adders: tuple[int, ...]  # full adders' worth of work, beside those that come with a node
+
+
+NODE = Atom((1,), (0,))  # a bit and a node of up to five pins: the node's own LUT does the adding
+TERNARY = Atom((4,), (2,))  # the LUT's second output is a carry, so `generate` takes the bypass pin
+SIX = Atom((6, 0), (3, 1))
+FOUR = Atom((4, 1), (2, 1))
+PLAIN = Atom((2,), (1,))
+ATOMS = (NODE, TERNARY, SIX, FOUR, PLAIN)
+
+
+class _Move(NamedTuple):
+    ready: float
+    column: int
+    atom: Atom | None  # None ends the chain
+
+
+class ChainCounter:
+    """Always makes the earliest move that does not raise the least number of LUTs still needed."""
+
+    def __init__(self, heap: Heap, private: Container[int]) -> None:
+        self.heap, self.logic = heap, heap.logic
+        self.nodes: list[list[int]] = []
+        for column, bits in enumerate(heap.columns):
+            sizes = {bit: len(self.logic.support([bit], [bit])) for bit in bits if bit & ~1 in private}
+            # The widest go in, because narrow ones can share a LUT with each other.
+            fitting = sorted((bit for bit in sizes if 1 < sizes[bit] <= 5), key=lambda bit: -sizes[bit])
+            chosen = set(fitting[: heap.adders[column]])
+            self.nodes.append([bit for bit in reversed(bits) if bit in chosen])
+            bits[:] = [bit for bit in bits if bit not in chosen]
+            heap.adders[column] -= len(chosen)
+
+    def run(self) -> None:
+        while any(self.heap.adders) or any(self.nodes):
+            moves = (move for column in range(len(self.nodes)) for move in self._moves(column, starts=True))
+            self._build_chain(self._choose(moves, None))
+
+    def _moves(self, column: int, *, starts: bool) -> Iterable[_Move]:
+        heap = self.heap
+        if not (heap.adders[column] or self.nodes[column]):
+            return
+        for atom in ATOMS:
+            bits = (atom.bits[0] + starts, *atom.bits[1:])
+            if any(
+                len(heap.columns[at]) < count or heap.adders[at] < adders
+                for at, (count, adders) in enumerate(zip(bits, atom.adders, strict=True), column)
+            ):
+                continue
+            ready = max(heap.ready(at, count) for at, count in enumerate(bits, column))
+            if atom is NODE:
+                if self.nodes[column]:
+                    yield _Move(max(ready, self.logic.level(self.nodes[column][-1]) - 1), column, atom)
+            # A slice's first bypass pin carries either `generate` or a carry that is not constant.
+            elif atom is not TERNARY or not starts or self._has_constant(column):
+                yield _Move(ready, column, atom)
+
+    def _has_constant(self, column: int) -> bool:
+        return any(bit <= TRUE for bit in self.heap.columns[column][:1])
+
+    def _choose(self, moves: Iterable[_Move], open_column: int | None) -> _Move:
+        adders, nodes = self.heap.adders, [len(nodes) for nodes in self.nodes]
+        constants = [int(self._has_constant(column)) for column in range(len(nodes))]
+
+        def luts_after(column: int | None, atom: Atom | None) -> int:
+            left, absorbing, entries = list(adders), list(nodes), list(constants)
+            if column is None:
+                return _least_luts(tuple(zip(left, absorbing, entries, strict=True)))
+            for at, count in enumerate(atom.adders if atom else (), column):
+                left[at] -= count
+            if atom:
+                absorbing[column] -= atom is NODE
+                entries[column] = 0
+            stages = len(atom.bits) if atom else 0
+            entries[column + stages] += 1
+            return stages - (atom is NODE) + _least_luts(tuple(zip(left, absorbing, entries, strict=True)))
+
+        least, priced = luts_after(open_column, None), []
+        for move in sorted(moves, key=lambda move: move.ready):
+            luts = luts_after(move.column if move.atom else None, move.atom)
+            if luts <= least:
+                return move
+            priced.append((luts, move))
+        return min(priced, key=lambda pair: pair[0])[1]
+
+    def _build_chain(self, move: _Move) -> None:
+        heap, logic = self.heap, self.logic
+        heap.begin_step()
+        first = column = move.column
+        carry_in, level = None, 0
+        luts: list[tuple[Lut, int | None]] = []
+        while atom := move.atom:
+            level = max(level, int(move.ready) + 1)
+            bits = sorted(heap.take(column, atom.bits[0] + (carry_in is None)), key=self._polarity_price)
+            if carry_in is None:
+                carry_in = bits.pop(0)
+            luts += self._luts(atom, column, bits, level)
+            for adders in atom.adders:
+                heap.adders[column] -= adders
+                column += 1
+            move = self._choose(
+                [*self._moves(column, starts=False), _Move(level - 0.5, column, None)], column
+            )
+        assert carry_in is not None
+        if heap.steps[-1].taken[3:] or luts[0][0].part != logic.part:
+            stages = tuple(Stage(lut, logic.new_net(level), bypass) for lut, bypass in luts)
+            logic.order.append(chain := Chain(carry_in, stages, logic.new_net(level)))
+            results = [*(stage.sum for stage in stages), chain.carry_out]
+        else:  # a lone full adder needs no chain, and as two gates it may melt into its readers
+            bits = [bit for bit, _ in heap.steps[-1].taken]
+            results = [logic.apply(parity, *bits), logic.apply(majority, *bits)]
+        for at, bit in enumerate(results, first):
+            heap.give(at, bit)
+
+    def _polarity_price(self, bit: int) -> int:
+        """Rank a bit for a pin that cannot invert. A gate can drive either polarity, but only one for free."""
+        return 0 if bit <= TRUE else 2 if bit & ~1 in self.logic.gates else 3 if bit & 1 else 1
+
+    def _luts(self, atom: Atom, column: int, bits: list[int], level: int) -> list[tuple[Lut, int | None]]:
+        """Return each stage's LUT and what its bypass pin carries."""
+        heap, logic = self.heap, self.logic
+        direct, *others = bits
+        inline = [self.nodes[column].pop()] if atom is NODE else []
+        heap.steps[-1].taken.extend((node, 1 << column) for node in inline)
+        others += inline
+        shared = sorted(logic.support(others, inline))
+
+        def lut(pins: list[int], *tables: int, outputs: tuple[int, ...] = ()) -> Lut:
+            part = "nodes" if inline else logic.part
+            return Lut(tuple(pins), tuple(table & all_ones(len(pins)) for table in tables), outputs, part)
+
+        pins = sorted(logic.support([direct, *others], inline))
+        if len(pins) == 6:
+            pins = [*shared, direct]
+        (last,), tables = logic.tables([direct], pins), logic.tables(others, pins, inline)
+        odd = parity(*tables)
+        if atom is TERNARY:
+            heap.give(column + 1, carry := logic.new_net(level - 1))
+            return [(lut(pins, odd ^ last, majority(*tables), outputs=(carry,)), direct)]
+        luts = [lut(pins, odd ^ last, odd)]
+        if atom is FOUR or atom is SIX:
+            others += heap.take(column + 1, atom.bits[1])
+            pins = sorted(logic.support(others))
+            a, b, c, *rest = logic.tables(others, pins)
+            second = rest[0] if atom is FOUR else majority(a ^ b ^ c, *rest)
+            luts.append(lut(pins, majority(a, b, c) ^ second, second))
+        return [(each, None) for each in luts]
+
+
+@lru_cache(maxsize=1 << 16)
+def _least_luts(columns: tuple[tuple[int, int, int], ...], covered: int = 0, arriving: int = 0) -> int:
+    """Return a lower bound on the LUTs for columns of (adders, nodes, other ways into a TERNARY).
+
+    Atoms of the column below do `covered` of the first column's adders, and `arriving` carries come up.
+    """
+    (adders, nodes, entries), *rest = columns
+    adders -= covered
+    if not rest:
+        return 0
+    entries += arriving
+    fewest = min(max(adders - 2 * entries, 0) // 3, rest[0][0])
+    costs = []
+    for wide in range(max(fewest - 1, 0), min(fewest + 2, (adders + 1) // 3, rest[0][0]) + 1):
+        left = max(adders - 3 * wide, 0)  # where it is one short, the last SIX is a FOUR
+        stages = left - min(entries, left // 2)
+        going_on = min(nodes + stages + covered, rest[0][0])
+        costs.append(2 * wide + stages + _least_luts(tuple(rest), wide, going_on))
+    return min(costs)
