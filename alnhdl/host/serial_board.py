@@ -12,6 +12,7 @@ from alnhdl.errors import CheckFailed, InputError, require
 from alnhdl.gateware import protocol
 from alnhdl.gateware.protocol import BAUD, BLANK, HASH_BYTES, NO_MODEL, Identity, Op, byte_count, model_hash
 from alnhdl.gateware.words import features_of, lane_width
+from alnhdl.host.labels import label_words, word_answers
 from alnhdl.host.transport import POLL_SECONDS, LinkError, Request, Transport
 from alnhdl.model import HashedRams, Model, replace
 from alnhdl.progress import progress_bar
@@ -80,7 +81,7 @@ class SerialBoard:
 
     def predict(self, rows: Any) -> np.ndarray:
         """As `Model.predict`."""
-        return self.model.word_answers(self.output_words(self.model.layout.codes(rows)))
+        return word_answers(self.model, self.output_words(self.model.layout.codes(rows)))
 
     def output_words(self, codes: np.ndarray) -> list[int]:
         """As `Model.output_words`."""
@@ -90,7 +91,7 @@ class SerialBoard:
     def learn(self, rows: Any, targets: Any) -> np.ndarray:
         """Teach an adaptive core, and return what it answered for each row before it learned that row."""
         model = self.model
-        return model.word_answers(self.learn_words(model.layout.codes(rows), model.label_words(targets)))
+        return word_answers(model, self.learn_words(model.layout.codes(rows), label_words(model, targets)))
 
     def learn_words(self, codes: np.ndarray, labels: Sequence[int], learn: Any = True) -> list[int]:
         """As `learn`, with codes and `in_label` words. Only the rows where `learn` is set are learned."""
@@ -102,7 +103,7 @@ class SerialBoard:
 
     def replay(self, rows: Any, targets: Any, epochs: int = 1) -> ReplayReport:
         """Store rows on the board, and have it learn them `epochs` times over at the speed of its core."""
-        return self.replay_words(self.model.layout.codes(rows), self.model.label_words(targets), epochs)
+        return self.replay_words(self.model.layout.codes(rows), label_words(self.model, targets), epochs)
 
     def replay_words(self, codes: np.ndarray, labels: Sequence[int], epochs: int = 1) -> ReplayReport:
         self._require_learning()
@@ -193,7 +194,7 @@ class SerialBoard:
         require(len(labels) == len(codes), "each row needs one label")
         require(all(0 <= label < 1 << self.model.output_width for label in labels), "a label is out of range")
         self._begin()
-        origin, current = self._hashes
+        origin = self._hashes[0]
         self._name(origin, NO_MODEL)
 
     def _require_learning(self) -> None:
@@ -201,8 +202,8 @@ class SerialBoard:
         require(arch == "adaptive", f"the board's {arch} core does not learn; build it with --arch adaptive")
 
     def _check(self, codes: np.ndarray) -> None:
-        low, high = self.model.layout.ranges.T
-        require(codes.ndim == 2 and codes.shape[1] == len(low), f"each row needs {len(low)} codes")
+        fields = len(self.model.layout.fields)
+        require(codes.ndim == 2 and codes.shape[1] == fields, f"each row needs {fields} codes")
 
     def _ask(self, codes: np.ndarray, labels: Sequence[int], flags: Sequence[int]) -> list[int]:
         self._check(codes)

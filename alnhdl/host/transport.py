@@ -36,6 +36,7 @@ class Transport:
         self.port, self.name, self.timeout = port, name, timeout
         self.resent = 0
         self._sequence, self._nonce, self._unread = 0, secrets.randbits(8), b""
+        self._stirred = 0.0  # when the last byte came, good or bad
         self._pace = 0.0  # the longest of the recent gaps between replies
 
     def connect(self) -> bytes:
@@ -44,15 +45,13 @@ class Transport:
         while time.monotonic() < deadline:
             sequence = secrets.randbelow(SEQUENCES)
             hello = self._send(self._marked(Op.HELLO << 4 | sequence))
-            again = time.monotonic() + wait
-            while time.monotonic() < min(again, deadline):
+            self._stirred = time.monotonic()
+            while time.monotonic() < min(self._stirred + wait, deadline):
                 for body in self._receive():  # what is left from an earlier host or attempt comes first
                     if body and body[:2] == hello and body[2:]:
                         self._sequence = sequence + 1
                         return body[2:]
-                    if body:
-                        again = time.monotonic() + wait
-            wait *= 1.2
+            wait = min(1.1 * wait, _LONGEST_WAIT)
         raise LinkError(
             f"no alnhdl board answered on {self.name} in {self.timeout:g} seconds; check that it is flashed "
             "and that this is its serial port (a board may have two)"
@@ -123,6 +122,8 @@ class Transport:
             news = self.port.read(max(self.port.in_waiting, 1))
         except OSError as error:
             raise LinkError(f"lost the board on {self.name}: {error}") from error
+        if news:
+            self._stirred = time.monotonic()
         *frames, rest = (self._unread + news).split(bytes([FLAG]))
         self._unread = rest[-_LONGEST_FRAME:]
         return [frame and protocol.unframed(frame) for frame in frames]

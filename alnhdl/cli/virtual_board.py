@@ -1,0 +1,53 @@
+"""`alnhdl virtual-board`."""
+
+from dataclasses import replace
+from pathlib import Path
+
+import click
+
+from alnhdl.cli.common import arch_option, board_option, model_argument
+
+
+@click.command("virtual-board")
+@model_argument
+@board_option(required=True)
+@arch_option
+@click.option("--blank", is_flag=True, help="Start an adaptive core untrained.")
+@click.option("--pipeline", type=click.IntRange(0, 1000), help="Register stages in a parallel core.")
+@click.option("--lanes", type=click.IntRange(1), help="Memory banks that a banked core reads at once.")
+@click.option("--replay-rows", type=click.IntRange(0), help="Training rows that an adaptive core can store.")
+@click.option("--simulator", type=click.Choice(["icarus", "verilator", "amaranth"]), help="Default: Icarus.")
+def command(
+    model_path: Path,
+    board: str,
+    arch: str | None,
+    blank: bool,
+    pipeline: int | None,
+    lanes: int | None,
+    replay_rows: int | None,
+    simulator: str | None,
+) -> None:
+    """Simulate the whole board design behind a serial port. Print its path, and serve until interrupted."""
+    from alnhdl.boards import board_named
+    from alnhdl.gateware.board_design import BoardDesign
+    from alnhdl.gateware.core import CoreOptions
+    from alnhdl.model import load
+    from alnhdl.netlist.family import GENERIC
+    from alnhdl.progress import log
+    from alnhdl.sim.playing import settle_simulator
+    from alnhdl.sim.virtual_board import DIVISOR, serve
+
+    model, chosen, simulator = load(model_path), board_named(board), settle_simulator(simulator, "rtl")
+    options = CoreOptions(arch, chosen.family, pipeline, blank=blank, lanes=lanes)
+    if simulator == "amaranth":  # it cannot run vendor primitives
+        options = replace(options, family=GENERIC)
+    design = BoardDesign(model, options, DIVISOR, replay_rows)
+
+    def announce(port: str) -> None:
+        click.echo(port)
+        log.info(f"A virtual {chosen.name} with the {design.core.arch} core is on {port}. Ctrl-C ends it.")
+
+    try:
+        serve(design, announce, simulator)
+    except KeyboardInterrupt:
+        log.info("The virtual board is off.")
