@@ -3,19 +3,21 @@
 import shutil
 from pathlib import Path
 
-from amaranth import ClockSignal, Instance, ResetSignal, Value
+from amaranth import ClockSignal, Instance, ResetSignal
 from amaranth.back import rtlil
+from amaranth.lib.wiring import In
 
 from alnhdl.atomic import write_atomically
 from alnhdl.errors import require
-from alnhdl.flow.cache import scratch
 from alnhdl.flow.synthesis import TOP, cell_library, synthesize_verilog
-from alnhdl.flow.tools import ToolFailed, rtlil_to_verilog
 from alnhdl.gateware.core import Core
+from alnhdl.gateware.verilog import core_ports, to_verilog
 from alnhdl.progress import log, progress_bar
 from alnhdl.sim import simulators
 from alnhdl.sim.bench import Bench, Burst, Mode, Outcome
 from alnhdl.sim.harness import Harness
+from alnhdl.tools.cache import scratch
+from alnhdl.tools.running import ToolFailed, rtlil_to_verilog
 
 INSTALL_ICARUS = "install Icarus Verilog (`sudo apt install iverilog`, or `brew install icarus-verilog`)"
 # Icarus takes about this long for a cycle of a core whose words all change, per statement of its Verilog.
@@ -65,21 +67,13 @@ def settle_simulator(simulator: str | None, stage: str) -> str | None:
 
 def _exported(core: Core, with_state: bool) -> Instance:
     """Instantiate the exported module, on the signals of the core's own ports."""
-    ports = {"i_clk": ClockSignal(), "i_rst": ResetSignal()}
-    for prefix, stream, forth, back in (("in", core.i, "i", "o"), ("out", core.o, "o", "i")):
-        ports |= {f"{forth}_{prefix}_valid": stream.valid, f"{back}_{prefix}_ready": stream.ready}
-        ports |= {f"{forth}_{prefix}_{name}": stream.payload[name] for name, _ in stream.payload.shape()}
-    if with_state:
-        for name in core.state.signature.members:
-            flow = "o" if name in ("ready", "read_data") else "i"
-            ports[f"{flow}_state_{name}"] = Value.cast(getattr(core.state, name))
-    return Instance(TOP, **ports)
+    ports = core_ports(core, state=with_state).items()
+    pins = {f"{'i' if flow == In else 'o'}_{name}": value for name, (value, flow) in ports}
+    return Instance(TOP, i_clk=ClockSignal(), i_rst=ResetSignal(), **pins)
 
 
 def _write_sources(core: Core, harness: Harness, with_state: bool, stage: str, folder: Path) -> list[Path]:
-    from alnhdl.gateware.verilog import to_verilog
-
-    verilog = to_verilog(core, state=True) if with_state else to_verilog(core)
+    verilog = to_verilog(core, state=with_state)
     if stage == "netlist":
         shutil.copy(
             synthesize_verilog(verilog, core.options.family, to_simulate=True).netlist, folder / "core.v"

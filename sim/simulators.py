@@ -10,10 +10,10 @@ from contextlib import nullcontext
 from pathlib import Path
 from typing import Any
 
-from alnhdl.flow.cache import cached
-from alnhdl.flow.tools import ToolFailed, run_program
 from alnhdl.progress import log
 from alnhdl.sim.bench import Bench, Outcome
+from alnhdl.tools.cache import cached
+from alnhdl.tools.running import ToolFailed, run_program
 
 SIMULATORS = ("icarus", "verilator", "amaranth")
 WAVES = "dump.vcd"

@@ -12,11 +12,11 @@ from amaranth import ClockDomain, Elaboratable, Module
 from amaranth.lib import io
 
 from alnhdl.boards import Board
-from alnhdl.flow.cache import cached, scratch
 from alnhdl.flow.routing import Congested, place_and_route
 from alnhdl.flow.synthesis import RECIPES, count_cells
-from alnhdl.flow.tools import run_tool, tool_identity
 from alnhdl.gateware.pll import Clocking, ClockSource
+from alnhdl.tools.cache import cached, scratch
+from alnhdl.tools.running import run_tool, tool_identity
 
 TIME_LIMIT = 900  # seconds of place and route
 _SUFFIXES = {"ice40": ".bin", "ecp5": ".bit", "gowin": ".fs"}

@@ -7,8 +7,8 @@ from pathlib import Path
 from typing import Any
 
 from alnhdl.errors import CheckFailed
-from alnhdl.flow.tools import ToolFailed, run_tool
 from alnhdl.progress import log, progress_bar
+from alnhdl.tools.running import ToolFailed, run_tool
 
 # The router rips connections up and tries again. A limit on that work, unlike one on time, gives the same
 # verdict on every machine.

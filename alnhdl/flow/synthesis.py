@@ -9,12 +9,12 @@ from pathlib import Path
 from typing import Any
 
 from alnhdl.errors import require
-from alnhdl.flow.cache import cached, scratch
-from alnhdl.flow.tools import run_yosys, tool_identity, yosys_data
 from alnhdl.gateware.core import Core
+from alnhdl.gateware.verilog import DEFAULT_NAME as TOP
+from alnhdl.gateware.verilog import to_verilog
 from alnhdl.netlist.family import Family
-
-TOP = "alnhdl_core"
+from alnhdl.tools.cache import cached, scratch
+from alnhdl.tools.running import run_yosys, tool_identity, yosys_data
 
 
 @dataclass(frozen=True)
@@ -98,8 +98,6 @@ def cell_library(family: Family) -> list[Path]:
 
 def synthesize(core: Core, *, native: bool = False) -> Synthesis:
     """Synthesize the very Verilog that `export` writes, for the family in the core's options."""
-    from alnhdl.gateware.verilog import to_verilog
-
     recipe_for(core.options.family)
     return synthesize_verilog(to_verilog(core), core.options.family, native=native)
 
