@@ -37,6 +37,7 @@ def to_c(model: Model, name: str = "alnhdl") -> str:
             "kind": lambda part: type(part).__name__,
             "bleached": _bleached,
             "packed": lambda bits: np.packbits(bits, bitorder="little"),
+            "words32": lambda words, count: words.view("<u4")[..., :count],
         },
         name=name,
         NAME=name.upper(),
