@@ -1,8 +1,9 @@
 """The clocked half of the bench. It feeds a core and gathers its answers, so Python runs once a batch."""
 
+from collections.abc import Callable
 from typing import Any
 
-from amaranth import Cat, Elaboratable, Module, Mux, ResetInserter, Signal, Value
+from amaranth import Cat, Instance, Module, Mux, ResetInserter, Signal, Value
 from amaranth.lib import wiring
 from amaranth.lib.wiring import In, Out
 
@@ -22,9 +23,9 @@ class Harness(wiring.Component):
     `stall` cycles in 16. `unsteady` stays high once a stalled answer has changed or been withdrawn.
     """
 
-    def __init__(self, core: Core, logic: Elaboratable | None = None) -> None:
-        """`logic` stands in for the core's own, and drives the same signals."""
-        self._core, self._logic = core, logic or core
+    def __init__(self, core: Core, stand_in: Callable[[Signal], Instance] | None = None) -> None:
+        """`stand_in`, given the reset, returns an instance that drives the core's signals in its place."""
+        self._core, self._stand_in = core, stand_in
         word = -(-len(Value.cast(core.i.payload)) // 8) * 8
         answer = max(len(Value.cast(core.o.payload)), 8)
         self.sizes = Sizes(word, max(_BATCH_BITS // word, 1), answer, max(_BATCH_BITS // answer, 1))
@@ -39,7 +40,8 @@ class Harness(wiring.Component):
 
     def elaborate(self, _platform: Any) -> Module:
         m = Module()
-        m.submodules.core = ResetInserter(self.reset)(self._logic)
+        stand_in = self._stand_in
+        m.submodules.core = stand_in(self.reset) if stand_in else ResetInserter(self.reset)(self._core)
         dice = Signal(32, init=0x2545F491)
         m.d.sync += dice.eq((dice >> 1) ^ Mux(dice[0], _LFSR_TAPS, 0))
         word, offered = Signal(self.sizes.word_bits), Signal()

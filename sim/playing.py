@@ -1,9 +1,10 @@
 """Putting a core in the harness, and choosing the simulator that plays the bench on it."""
 
 import shutil
+from functools import partial
 from pathlib import Path
 
-from amaranth import ClockSignal, Instance, ResetSignal
+from amaranth import ClockSignal, Instance, Signal
 from amaranth.back import rtlil
 from amaranth.lib.wiring import In
 
@@ -35,7 +36,7 @@ def play(
             outcomes = simulators.play_in_amaranth(Bench(harness.sizes, bursts), harness, waves, bar.update)
         else:
             with_state = any(burst.mode != Mode.SAMPLES for burst in bursts)
-            harness = Harness(core, _exported(core, with_state))
+            harness = Harness(core, partial(_exported, core, with_state))
             sources = _write_sources(core, harness, with_state, stage, folder)
             simulator, command = _build(sources, cycles, simulator, folder, bool(vcd))
             outcomes = simulators.play_under_cocotb(Bench(harness.sizes, bursts), command, folder, bar.update)
@@ -65,22 +66,22 @@ def settle_simulator(simulator: str | None, stage: str) -> str | None:
     return simulator
 
 
-def _exported(core: Core, with_state: bool) -> Instance:
+def _exported(core: Core, with_state: bool, reset: Signal) -> Instance:
     """Instantiate the exported module, on the signals of the core's own ports."""
     ports = core_ports(core, state=with_state).items()
     pins = {f"{'i' if flow == In else 'o'}_{name}": value for name, (value, flow) in ports}
-    return Instance(TOP, i_clk=ClockSignal(), i_rst=ResetSignal(), **pins)
+    return Instance(TOP, i_clk=ClockSignal(), i_rst=reset, **pins)
 
 
 def _write_sources(core: Core, harness: Harness, with_state: bool, stage: str, folder: Path) -> list[Path]:
     verilog = to_verilog(core, state=with_state)
+    (folder / "harness.v").write_text(rtlil_to_verilog(rtlil.convert(harness, "harness", emit_src=False)))
     if stage == "netlist":
         shutil.copy(
             synthesize_verilog(verilog, core.options.family, to_simulate=True).netlist, folder / "core.v"
         )
     else:
         (folder / "core.v").write_text(verilog, encoding="utf-8")
-    (folder / "harness.v").write_text(rtlil_to_verilog(rtlil.convert(harness, "harness", emit_src=False)))
     return [folder / "core.v", folder / "harness.v", *cell_library(core.options.family)]
 
 

@@ -1,6 +1,7 @@
 """Synthesis of a core with Yosys, and counting what it takes."""
 
 import json
+import re
 import shutil
 from collections import Counter
 from collections.abc import Iterable, Mapping
@@ -70,6 +71,7 @@ RECIPES = {
         "xilinx/cells_sim.v",
     ),
 }
+_CHECK = re.compile(rb"\t+\$error\(\"unsupported")
 _FED_BY_A_LUT = {"CARRY4": ("S",), "MUXF7": ("I0", "I1")}
 
 
@@ -93,7 +95,16 @@ def recipe_for(family: Family) -> Recipe:
 
 def cell_library(family: Family) -> list[Path]:
     """Return the Verilog that a simulator needs beside a design for this family."""
-    return [yosys_data(RECIPES[family.name].library)] if family.name in RECIPES else []
+    if family.name not in RECIPES:
+        return []
+    library = yosys_data(RECIPES[family.name].library)
+
+    def copy(entry: Path) -> None:  # but for the checks of parameters, which Icarus 11 cannot parse
+        for path in (library, *library.parent.glob("*.vh")):
+            lines = path.read_bytes().splitlines(keepends=True)
+            (entry / path.name).write_bytes(b"".join(line for line in lines if not _CHECK.match(line)))
+
+    return [cached([str(library), tool_identity("yosys")], copy) / library.name]
 
 
 def synthesize(core: Core, *, native: bool = False) -> Synthesis:
