@@ -1,6 +1,7 @@
 """`alnhdl export`."""
 
 from pathlib import Path
+from pkgutil import resolve_name
 from typing import Any
 
 import click
@@ -8,7 +9,7 @@ import click
 from alnhdl.cli.common import core_options, json_option, keep_inputs, model_argument, output_option, show
 
 _SUFFIXES = {".v": "verilog", ".sv": "verilog", ".c": "c", ".h": "c"}
-_FOR_GATEWARE = ("target", "arch", "pipeline", "input_beat", "scores", "blank", "lanes")
+_FOR_GATEWARE = ("target", "arch", "pipeline", "input_beat", "scores", "blank", "lanes", "window", "axi")
 
 
 @click.command("export")
@@ -19,6 +20,10 @@ _FOR_GATEWARE = ("target", "arch", "pipeline", "input_beat", "scores", "blank", 
 @output_option("The file to write.")
 @click.option("--name", help="The Verilog module's name, or the prefix of the C names.")
 @core_options
+@click.option(
+    "--window", is_flag=True, help="Take a time series a step at a time: --input-beat features a step."
+)
+@click.option("--axi", is_flag=True, help="Give the core AXI4-Stream ports.")
 @json_option
 @click.pass_context
 def command(
@@ -28,6 +33,8 @@ def command(
     output: Path,
     name: str | None,
     options: Any,
+    window: bool,
+    axi: bool,
     as_json: bool,
 ) -> None:
     """Write a model as one self-contained Verilog or C99 file."""
@@ -52,8 +59,9 @@ def command(
         from alnhdl.gateware.cores import build_core
         from alnhdl.gateware.verilog import to_verilog
 
-        core = build_core(model, options)
-        text, what = to_verilog(core, "alnhdl_core" if name is None else name), f"the {core.arch} core"
+        core = build_core(model, options, window=window)
+        write = resolve_name("alnhdl.gateware.axi:to_axi_verilog") if axi else to_verilog
+        text, what = write(core, "alnhdl_core" if name is None else name), f"the {core.arch} core"
         result |= {
             "arch": core.arch,
             "latency_cycles": core.latency,

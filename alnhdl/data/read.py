@@ -1,6 +1,5 @@
 """Reading any kind of DATA, for training or for a trained model."""
 
-import codecs
 import lzma
 import os
 import zlib
@@ -13,10 +12,10 @@ from typing import Any
 
 import numpy as np
 
-from alnhdl.data import arrays, folders
+from alnhdl.data import arrays
 from alnhdl.data.dataset import Dataset, Reading
 from alnhdl.data.formats import listing
-from alnhdl.data.labels import class_targets, default_task, label_bits, model_classes, report_unlabelled
+from alnhdl.data.samples import has_label, read_samples, with_targets
 from alnhdl.data.summary import surprises
 from alnhdl.errors import InputError, require
 from alnhdl.model import Model
@@ -55,7 +54,7 @@ def read_data(
     path, reading = Path(path), reading or Reading()
     with _reading(path, reading):
         if samples := _read_samples(path, reading, labels, True):
-            data = _sample_data(path, samples, task, reading)
+            data = with_targets(path, samples, task, reading, None)
         else:
             from alnhdl.data.table_data import training_data
 
@@ -76,20 +75,21 @@ def read_for(
     path: PathLike,
     reading: Reading | None = None,
     labels: Sequence[str] = (),
-    labelled: bool = False,
+    labelled: bool | None = False,
 ) -> Dataset:
     """Read rows for a model, and report the values in them that it was not trained for.
 
     If `labelled`, rows without a label are left out, and the targets compare with the model's answers.
+    If it is None, every row is kept, and there are targets if every row has a label.
     """
     path, reading = Path(path), reading or Reading()
     with _reading(path, reading):
-        if samples := _read_samples(path, reading, labels, labelled, model):
-            data = (
-                _sample_data(path, samples, model.task, reading, model)
-                if labelled
-                else replace(samples, targets=None, task=model.task)
-            )
+        if samples := _read_samples(path, reading, labels, labelled is not False, model):
+            data = replace(samples, targets=None, task=model.task)
+            if labelled or (
+                labelled is None and samples.targets is not None and has_label(samples.targets).all()
+            ):
+                data = with_targets(path, samples, model.task, reading, model)
         else:
             from alnhdl.data.table_data import model_data
 
@@ -104,11 +104,9 @@ def read_for(
 def _reading(path: Path, reading: Reading) -> Iterator[None]:
     """Put the file's name on whatever goes wrong."""
     try:
-        require(
-            codecs.lookup(reading.codec)._is_text_encoding, f"--encoding {reading.encoding} is not for text"
-        )
-    except LookupError as error:
-        raise InputError(f"--encoding: there is none named {reading.encoding!r}") from error
+        "".encode(reading.codec)
+    except (LookupError, ValueError) as error:
+        raise InputError(f"--encoding: there is no text encoding named {reading.encoding!r}") from error
     try:
         path.stat()
         yield
@@ -129,84 +127,8 @@ def _read_table(path: Path, reading: Reading, known: Collection[str]) -> Any:
 
 
 def _read_samples(
-    path: Path, reading: Reading, labels: Sequence[str], labelled: bool, model: Model | None = None
+    path: Path, reading: Reading, labels: Sequence[str], with_labels: bool, model: Model | None = None
 ) -> Dataset | None:
-    """Read the kinds that keep their labels apart from their features. A table gives None."""
-    names: list[str] = []
-    targets: np.ndarray | None
-    if path.is_dir() or path.suffix.lower() in folders.IMAGES:
-        features, targets, names = folders.read_folder(
-            path, reading, model.layout.image_shape if model else ()
-        )
-        targets = targets if targets.any() else None
-        if model and not isinstance(features, np.ndarray) and len(model.layout.columns) == 1:
-            features.columns = list(model.layout.columns)
-    elif path.suffix.lower() == ".npz":
-        features, targets = arrays.read_npz(path)
-    elif arrays.is_idx(path):
-        features, targets = arrays.read_idx(path, labelled)
-    else:
-        return None
-    require(not labels, "--label names a column of a table, and this is not a table")
-    return Dataset(features, targets, None, files=tuple(names))
-
-
-def _sample_data(
-    path: Path, samples: Dataset, task: str | None, reading: Reading, model: Model | None = None
-) -> Dataset:
-    features, targets = samples.features, samples.targets
-    if task == "cluster":
-        return replace(
-            samples, targets=targets if targets is not None and targets.ndim == 1 else None, task=task
-        )
-    if targets is None:
-        lacks = (
-            "an array y" if path.suffix.lower() == ".npz" else f"{arrays.idx_label_path(path).name} beside it"
-        )
-        raise InputError(
-            f"it has no labels, for which it needs {'a subfolder for each class' if samples.files else lacks}"
-        )
-    targets = targets[:, 0] if targets.shape[1:] == (1,) and task != "multilabel" else targets
-    labelled = (
-        ~np.isnan(targets)
-        if targets.dtype.kind == "f"
-        else targets.astype(str) != ""
-        if targets.dtype.kind in "OUS"
-        else np.ones(len(targets), bool)
-    )
-    labelled = labelled.reshape(len(targets), -1).all(1)
-    first = int(np.argmin(labelled))
-    report_unlabelled(labelled, samples.files[first] if samples.files else f"row {first + 1}")
-    if not labelled.all():
-        features, targets = features[labelled], targets[labelled]
-    numeric = targets.dtype.kind in "biuf"
-    task = task or (
-        "multilabel"
-        if targets.ndim == 2
-        else default_task(targets if numeric else None, np.ndim(features) > 2)
-    )
-    if task == "multilabel":
-        columns = targets.reshape(len(targets), -1).T
-        require(
-            not model or len(model.classes) == len(columns),
-            f"it has {len(columns)} labels a row, unlike the model",
-        )
-        return Dataset(
-            features, label_bits(list(columns), [f"y[:, {index}]" for index in range(len(columns))]), task
-        )
-    if task == "classify" and targets.ndim == 2 and numeric and np.all(np.sort(targets)[:, -2:] == (0, 1)):
-        targets = targets.argmax(1)  # one-hot
-    require(targets.ndim == 1, f"--task {task} takes one label a row, not {targets.shape[-1]}")
-    if task == "classify":
-        by_folder = replace(reading, label_case=reading.label_case or "keep") if samples.files else reading
-        return Dataset(
-            features, model_classes(targets, model) if model else class_targets(targets, by_folder), task
-        )
-    try:
-        numbers = targets.astype(float)
-    except ValueError as error:
-        raise InputError(f"--task regress needs numbers for labels: {error}") from error
-    require(
-        np.isfinite(numbers).all(), f"the label of row {np.argmin(np.isfinite(numbers)) + 1} is not finite"
-    )
-    return Dataset(features, numbers, task)
+    samples = read_samples(path, reading, with_labels, model)
+    require(samples is None or not labels, "--label names a column of a table, and this is not a table")
+    return samples

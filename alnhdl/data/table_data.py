@@ -43,13 +43,17 @@ def training_data(
 
 
 def model_data(
-    table: Table, model: Model, labels: Sequence[str], reading: Reading, labelled: bool
+    table: Table, model: Model, labels: Sequence[str], reading: Reading, labelled: bool | None
 ) -> Dataset:
     places, chosen = _match(table, model, _chosen_labels(table, labels), reading)
     if chosen or labelled:  # without labels, a row of empty cells is a sample with every value missing
         table = table.without_blank_rows()
     require(len(table.lines), "it has no rows of data")
     cells, targets = Cells(table, reading), None
+    if labelled is None:
+        labelled = bool(chosen) and not any(
+            cells.present(index, model.classes).null_count for index in chosen
+        )
     if labelled and model.task == "cluster":
         targets = _cluster_labels(cells, chosen)
     elif labelled:

@@ -45,7 +45,7 @@ def _by_field(model: Model, weight: np.ndarray, effect: np.ndarray) -> tuple[np.
 
 
 def _table_links(layer: Tables) -> tuple[np.ndarray, ...]:
-    """For each pin: its node, its signal, the output's mean change when it rises, and how often it changes."""
+    """Give each pin its node and signal, and the mean and the mean size of the change that it makes."""
     nodes, pins = layer.pins.shape
     addresses = np.arange(1 << pins)
     tables = (layer.entries[:, None] >> addresses.astype(np.uint64) & 1).astype(np.int8)

@@ -5,15 +5,15 @@ from typing import Any
 import numpy as np
 
 from alnhdl.data import Dataset, count_features
-from alnhdl.errors import InputError
 from alnhdl.export.drawing import draw_tree, heat_map
 from alnhdl.export.facts import count_gates, output_meaning, port_rows
 from alnhdl.export.influence import field_influence
 from alnhdl.export.rendering import render
-from alnhdl.model import Model, Votes
+from alnhdl.model import Model
 from alnhdl.model.metrics import METRICS, quality
 from alnhdl.netlist.cost import lut_breakdown
 from alnhdl.netlist.family import Family
+from alnhdl.netlist.lowering import is_all_logic
 
 _CLASSES = 64  # shown one by one
 _RANKED = 8
@@ -39,7 +39,7 @@ def to_html(
         results=None
         if data is None or codes is None
         else _results(model, data.targets, model.outputs(codes)),
-        luts=_luts(model, family),
+        luts=lut_breakdown(model, family) if is_all_logic(model) else None,
         looks=_looks(model, codes),
         tree=draw_tree(model),
         ports=port_rows(model, 4 if model.layout.image_shape else _PORTS),
@@ -49,17 +49,6 @@ def to_html(
 
 def _figure(value: Any) -> str:
     return f"{value:.4g}" if isinstance(value, float) else str(value)
-
-
-def _luts(model: Model, family: Family) -> dict[str, int] | None:
-    try:
-        return (
-            lut_breakdown(model, family)
-            if isinstance(model.scorer, Votes) or "luts" in model.training
-            else None
-        )
-    except InputError:  # it has no parallel core
-        return None
 
 
 def _results(model: Model, truth: np.ndarray | None, outputs: np.ndarray) -> dict[str, Any]:
