@@ -1,20 +1,20 @@
 """The adaptive trainer: Armstrong's ALNs, wired at random and taught by their counters."""
 
-from dataclasses import dataclass
+from functools import cache
 from itertools import islice
-from typing import Annotated, Literal
+from typing import Annotated, Literal, NamedTuple
 
 import numpy as np
 from msgspec import Meta
 
-from alnhdl.errors import CheckFailed, require
+from alnhdl.errors import require
 from alnhdl.learn import adaptive_epochs
 from alnhdl.learn.adaptive_codes import nearest_code, random_walk, walk_encoder
 from alnhdl.learn.adaptive_epochs import COUNTER_BITS, DELAY, EPOCH_SAMPLES, adapt, blank, new_trees
+from alnhdl.learn.held_back import HeldBack, largest_within, splits
 from alnhdl.learn.problem import Job, Problem
-from alnhdl.learn.thermometer import default_bits, thermometer
-from alnhdl.model import ArgMax, Encoder, Head, Labels, Level, Model, Scorer, Test, Votes
-from alnhdl.model.metrics import quality
+from alnhdl.learn.thermometer import thermometer
+from alnhdl.model import ArgMax, Encoder, Head, Labels, Level, Model, Scorer, Test, Votes, replace
 from alnhdl.model.teaching import LABEL_BITS
 from alnhdl.progress import log, progress_bar
 
@@ -25,20 +25,20 @@ Count = Annotated[int, Meta(ge=1)]
 _SAMPLES = {"quick": 100_000, "normal": 300_000, "max": 1_500_000}  # presented, unless `epochs` is given
 _DEEPEST = 10  # past this, more trees do better than larger ones
 _ENCODER_BITS = 256
-_FOLDS = 5
+_USUAL_GATES = 64_000  # about what the adaptive core takes
 
 
-@dataclass(frozen=True)
-class _Shape:
+class _Shape(NamedTuple):
     """`outputs` signals, each the majority of `vote` trees of `depth` layers."""
 
     outputs: int
     vote: int
     depth: int
 
-    @property
-    def gates(self) -> int:
-        return self.outputs * self.vote * ((1 << self.depth) - 1)
+
+class _Fitted(NamedTuple):
+    shape: _Shape
+    model: Model
 
 
 def train(
@@ -56,13 +56,11 @@ def train(
     delay: Annotated[int, Meta(ge=0, le=64)] | None = None,
     grow: bool | None = None,
 ) -> Model:
-    """Train trees that can go on learning, in software or as the adaptive core. docs/aln.md has the settings."""
+    """Train trees that can go on learning, in software or on the chip. docs/aln.md has the settings."""
     require(leaves is None or leaves.bit_count() == 1, f"leaves must be a power of two, not {leaves}")
     require(vote is None or vote % 2, f"vote must be odd, not {vote}")
     decodes = decoder == "nearest"
-    require(
-        not decodes or problem.task != "multilabel", "several labels have no nearest code; use decoder=count"
-    )
+    require(not decodes or problem.task != "multilabel", "several labels need decoder=count")
     delay = DELAY if delay is None else delay
     notes = {"trainer": "adaptive", "seed": job.seed, "effort": job.effort}
 
@@ -77,24 +75,20 @@ def train(
         count = -(-_SAMPLES[job.effort] // max(len(rows.codes), EPOCH_SAMPLES)) if epochs is None else epochs
         return _teach(model, _weighted(rows, rng), count, bool(grow), rng)
 
-    shape = _shape(problem, gates, leaves, vote, decodes)
-    model = fit(problem, shape)
-    while job.budget and (luts := job.budget.cost(model)) > job.budget.luts:
-        least = _groups(problem, decodes) * (vote or 1) * ((leaves or 2) - 1)
-        if shape.gates <= least:
-            raise CheckFailed(f"{job.budget.luts:,} LUTs is too few: the smallest such model takes {luts:,}")
-        fewer = max(int(shape.gates * job.budget.luts / luts * 0.95), least)
-        shape = _shape(problem, fewer, leaves, vote, decodes)
-        model = fit(problem, shape)
+    least = _groups(problem, decodes) * (vote or 1) * ((leaves or 2) - 1)
+    gates = gates or max(_usual_gates(problem, decodes), least)
+    require(gates >= least, f"gates={gates} is too few: this task and these settings need {least:,}")
+    fitted = cache(lambda shape: _Fitted(shape, fit(problem, shape)))
+    shape, model = largest_within(
+        job, gates // least, lambda size: fitted(_shape(problem, size * least, leaves, vote, decodes))
+    )
     log.info("Adapted %d trees of %d leaves.", shape.outputs * shape.vote, 1 << shape.depth)
-
-    held = problem.folds(_FOLDS, job.seed) == 0
-    if 0 < held.sum() < len(held):
-        trial, unseen = fit(problem.take(~held), shape), problem.take(held)
-        outputs = trial.outputs(unseen.codes)
-        answers = trial.answers(outputs) if problem.task == "regress" else outputs
-        model.training["held_back"] = quality(problem.task, unseen.targets, answers)
-    return model
+    trials = [
+        (held, fit(problem.take(kept), shape).scores(problem.codes[held]).T)
+        for kept, held in splits(problem, job)[:1]
+    ]
+    held_back = HeldBack.of(problem, trials, model.score_count)
+    return replace(model, training=model.training | held_back.notes(model.head))
 
 
 def _groups(problem: Problem, decodes: bool) -> int:
@@ -107,39 +101,37 @@ def _groups(problem: Problem, decodes: bool) -> int:
     return 1 if problem.task == "classify" and classes == 2 else classes
 
 
-def _shape(
-    problem: Problem, gates: int | None, leaves: int | None, vote: int | None, decodes: bool
-) -> _Shape:
-    """Share the gates out. A yes-or-no output gets one deep tree first; a count or a code wants many signals."""
-    groups = _groups(problem, decodes)
-    yes_or_no = not decodes and problem.task != "regress" and (groups == 1 or problem.task == "multilabel")
-    signals = 1 if yes_or_no else 31 if problem.task == "regress" and not decodes else 7
-    if gates is None:
-        gates = (
-            groups
-            * signals
-            * (vote or (7 if yes_or_no else 1))
-            * ((leaves or (1024 if yes_or_no else 256)) - 1)
-        )
-    least = groups * (vote or 1) * ((leaves or 2) - 1)
-    require(gates >= least, f"gates={gates} is too few: this task and these settings need {least:,}")
+def _signals(problem: Problem, decodes: bool) -> int:
+    """Return the signals that a group wants, before its trees grow deep: a count or a code needs several."""
+    if decodes or (problem.task == "classify" and len(problem.classes) > 2):
+        return 7
+    return 31 if problem.task == "regress" else 1
+
+
+def _usual_gates(problem: Problem, decodes: bool) -> int:
+    trees = _groups(problem, decodes) * max(_signals(problem, decodes), 7)
+    size = 255 if problem.task == "regress" else (1 << _DEEPEST) - 1
+    return min(trees * size, max(_USUAL_GATES, trees * 63))
+
+
+def _shape(problem: Problem, gates: int, leaves: int | None, vote: int | None, decodes: bool) -> _Shape:
+    groups, signals = _groups(problem, decodes), _signals(problem, decodes)
     each = gates // (groups * (vote or 1))
     depth = (leaves or min(max(each // signals + 1, 2), 1 << _DEEPEST)).bit_length() - 1
     copies = each // ((1 << depth) - 1)
-    if yes_or_no:
+    if signals == 1:
         return _Shape(groups, vote or min(copies - 1 | 1, 255), depth)
     return _Shape(groups * min(copies, (1 << LABEL_BITS) - 1), vote or 1, depth)
 
 
 def _encoder(problem: Problem, bits: int | None, walks: bool, rng: np.random.Generator) -> Encoder:
     """Return a unary code for each field, or a random walk over the same thresholds."""
-    bits = bits or default_bits(problem.layout, _ENCODER_BITS)
-    unary = thermometer(problem.layout, problem.codes, bits)
+    unary = thermometer(problem, bits, "quantile", _ENCODER_BITS)
     numbers = unary.tests == Test.AT_LEAST
     if not walks or not numbers.any():
         return unary
     cuts = {int(field): unary.operands[unary.fields == field] for field in np.unique(unary.fields[numbers])}
-    width = max(bits, 4)
+    width = max(4, *map(len, cuts.values()))
     walk = walk_encoder(
         (f, at, random_walk(rng, len(at) + 1, width, 1 + width // 16)) for f, at in cuts.items()
     )
@@ -188,6 +180,7 @@ def _teach(model: Model, problem: Problem, count: int, grows: bool, rng: np.rand
     if isinstance(model.head, Level):
         labels = np.rint((labels - model.head.zero) / model.head.scale).astype(np.int64)
     with progress_bar("Adapting", count, "epoch") as bar:
-        for model in islice(adaptive_epochs.epochs(model, problem.codes, labels, rng, grows=grows), count):  # noqa: B020, B007
+        for taught in islice(adaptive_epochs.epochs(model, problem.codes, labels, rng, grows=grows), count):
+            model = taught
             bar.update()
     return model

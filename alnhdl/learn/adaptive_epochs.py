@@ -79,8 +79,8 @@ def epochs(
 ) -> Iterator[Model]:
     """Yield the model after each epoch, until no tree errs. `labels` are as `Model.outputs` gives them.
 
-    An epoch presents every row, shuffled, and a small set often enough to make EPOCH_SAMPLES. Each tree keeps
-    the counters with which it made the fewest errors. If it `grows`, it does so when an epoch did not help.
+    An epoch presents every row, shuffled, and a small set often enough to make EPOCH_SAMPLES. Each tree
+    keeps the form in which it made the fewest errors. If it `grows`, it does so when an epoch did not help.
     """
     _require_counters(model)
     course, best = lessons(model), replace(trees_of(model), vote=1)

@@ -17,7 +17,7 @@ _PLACES_TRIED = 48
 def grow(
     trees: Trees, chosen: np.ndarray, planes: np.ndarray, desired: np.ndarray, rows: np.ndarray
 ) -> Trees:
-    """Mend the chosen trees as far as they have room. `desired[tree]` and `rows`, those that count, are planes."""
+    """Mend the chosen trees as far as they have room. `desired[tree]` and the `rows` in use are planes."""
     leaves, counters = trees.leaves.copy(), trees.counters.copy()
     literals = np.stack([planes, ~planes], 1).reshape(-1, planes.shape[1])
     values = np.empty((2 * leaves.shape[1] - 1, planes.shape[1]), np.uint64)

@@ -13,7 +13,7 @@ import numpy as np
 
 from alnhdl.jit import kernel, spread, thread_count
 from alnhdl.model import Trees
-from alnhdl.model.teaching import ALERT_SAMPLES
+from alnhdl.model.teaching import ALERT_SAMPLES, level_order
 
 _GROUP_NODES = 4096  # trees run side by side in groups of about this size, which stay in the cache
 _NODE_STEPS_A_CALL = 1 << 26
@@ -30,7 +30,7 @@ class Adaptation:
         self.samples_a_call = int(np.clip(_NODE_STEPS_A_CALL // trees.gates, 16, 4096))
 
     def present(self, bits: np.ndarray, desired: np.ndarray, learn: np.ndarray) -> np.ndarray:
-        """Answer each row of `bits` (its signals, as bytes) and learn. The other arrays are [sample, tree]."""
+        """Answer each row of `bits` (a byte a signal) and learn. The other arrays are [sample, tree]."""
         learn = np.broadcast_to(learn, desired.shape)
         roots = spread(lambda g: g.present(bits, desired[:, g.trees], learn[:, g.trees]), self._groups)
         return np.concatenate(roots, 1)
@@ -49,11 +49,8 @@ class _Group:
 
     def __init__(self, trees: Trees, chosen: slice) -> None:
         self.trees, self.counter_bits = chosen, trees.counter_bits
-        levels = [np.zeros(1, np.int64)]
-        for _ in range(trees.depth):
-            levels.append(np.concatenate([2 * levels[-1] + 1, 2 * levels[-1] + 2]))
-        self.nodes = np.concatenate(levels[:-1])  # in the order of their places
-        literals = trees.leaves[chosen, levels[-1] - len(self.nodes)].T.ravel()
+        self.nodes, leaves = level_order(trees.depth)
+        literals = trees.leaves[chosen, leaves].T.ravel()
         self.signals, self.flips = (literals >> 1).astype(np.uint32), (literals & 1).astype(np.uint8)
         count = chosen.stop - chosen.start
         self.counters = np.zeros((2, len(literals)), np.uint8)

@@ -1,4 +1,4 @@
-"""What the software and the gateware of adapting trees share: what a label asks of each tree, and the answer."""
+"""What adapting trees share in software and gateware: their order, their lessons and their answer."""
 
 from typing import NamedTuple
 
@@ -66,6 +66,17 @@ def blank_counters(trees: int, depth: int, bits: int) -> np.ndarray:
     """Layers of AND and of OR in turn, every counter one step from changing its mind."""
     is_or = np.repeat(np.arange(depth) % 2, 1 << np.arange(depth))
     return np.tile(((1 << bits - 1) - 1 + is_or).astype(np.uint8)[:, None], (trees, 1, 2))
+
+
+def level_order(depth: int) -> tuple[np.ndarray, np.ndarray]:
+    """Return a tree's nodes and its leaves in an order that suits vector operations.
+
+    Level follows level, and each lists the left children of the one above, then the right children.
+    """
+    levels = [np.zeros(1, np.int64)]
+    for _ in range(depth):
+        levels.append(np.concatenate([2 * levels[-1] + 1, 2 * levels[-1] + 2]))
+    return np.concatenate(levels[:-1]), levels[-1] - (len(levels[-1]) - 1)
 
 
 def lessons(model: Model) -> Lessons:
