@@ -62,6 +62,10 @@ class Recipe:
         trainer = self.trainer_for(problem.task)
         settings, learn = trainer.checked(self.settings), train or trainer.train
 
+        divides = trainer.in_memory and problem.task == "regress"
+        advice = "so it has no parallel core to count LUTs of; bound it by a board or by memory_kib"
+        require(not (divides and self.luts), f"this model divides a sum by a count, {advice}")
+
         def within(luts: int | None, cost: Callable[[Model], int]) -> Model:
             luts = min(filter(None, (luts, self.luts)), default=None)
             model = learn(problem, self.job(Budget(luts, cost) if luts else None), **settings)

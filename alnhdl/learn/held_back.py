@@ -8,7 +8,7 @@ import numpy as np
 
 from alnhdl.errors import require
 from alnhdl.learn.problem import Job, Problem
-from alnhdl.model import ArgMax, Head, Labels, Model
+from alnhdl.model import ArgMax, Head, Labels
 from alnhdl.model.heads import Quantity
 from alnhdl.model.metrics import quality
 from alnhdl.progress import progress_bar
@@ -18,6 +18,10 @@ Candidate = TypeVar("Candidate")
 FOLDS = 5
 HELD_ROWS = {"quick": 1000, "normal": 2500, "max": 10_000}
 SEARCH_ROWS = {"quick": 2000, "normal": 8000, "max": 60_000}
+
+
+def row_weights(problem: Problem) -> np.ndarray:
+    return np.ones(len(problem.codes)) if problem.weights is None else problem.weights
 
 
 def splits(problem: Problem, job: Job) -> list[tuple[np.ndarray, np.ndarray]]:
@@ -113,19 +117,19 @@ class HeldBack:
         return float(min(losses)), float(temperatures[np.argmin(losses)])
 
 
-def largest_within(job: Job, most: int, build: Callable[[int], Any], model_of: Callable[[Any], Model]) -> Any:
-    """Return `build(size)` for the largest size up to `most` whose model is within the job's budget."""
+def largest_within(job: Job, most: int, build: Callable[[int], Any]) -> Any:
+    """Return `build(size)`, a model or what has a `model`, for the largest size up to `most` in the budget."""
     budget = job.budget
     if budget is None:
         return build(most)
     best = build(1)
-    least = budget.cost(model_of(best))
+    least = budget.cost(getattr(best, "model", best))
     require(least <= budget.luts, f"{budget.luts:,} LUTs is too few: the smallest such model takes {least:,}")
     fits, fails = 1, most + 1
     while fails - fits > max(1, fits // 32):
         size = min(2 * fits, most) if fails > most else (fits + fails) // 2
         trial = build(size)
-        if budget.cost(model_of(trial)) <= budget.luts:
+        if budget.cost(getattr(trial, "model", trial)) <= budget.luts:
             fits, best = size, trial
         else:
             fails = size

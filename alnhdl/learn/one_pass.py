@@ -9,7 +9,15 @@ from msgspec import Meta
 
 from alnhdl.errors import require
 from alnhdl.jit import spread
-from alnhdl.learn.held_back import FOLDS, HELD_ROWS, HeldBack, best_of, largest_within, search_sample
+from alnhdl.learn.held_back import (
+    FOLDS,
+    HELD_ROWS,
+    HeldBack,
+    best_of,
+    largest_within,
+    row_weights,
+    search_sample,
+)
 from alnhdl.learn.problem import Job, Problem
 from alnhdl.learn.tally import Tally, bloom_rams, sparse_rams
 from alnhdl.learn.thermometer import Bits, Spacing, encode, thermometer
@@ -99,7 +107,7 @@ class Learner:
         def count(index: int) -> Tally:
             own = problem.take(np.flatnonzero(problem.targets == index))
             planes = encode(self.wiring.encoder, own.layout, own.codes)
-            return self.tallies[index].added(planes, sign * _weights(own))
+            return self.tallies[index].added(planes, sign * row_weights(own))
 
         return spread(count, range(len(self.tallies)))
 
@@ -144,7 +152,7 @@ def start(
 
     size = best_of(shape.tuple_sizes(tuple_size, job, _TUPLE_SIZES), merit)
     most = shape.most_nodes(size, job)
-    return largest_within(job, most, lambda nodes: learned(problem, size, nodes), lambda each: each.model)
+    return largest_within(job, most, lambda nodes: learned(problem, size, nodes))
 
 
 @wraps(start)
@@ -186,10 +194,8 @@ def mental_images(model: Model) -> np.ndarray:
     return (ones / np.maximum(reads, 1)).reshape(len(ones), *model.layout.image_shape or [fields])
 
 
-def _weights(problem: Problem) -> np.ndarray:
-    return np.ones(len(problem.codes)) if problem.weights is None else problem.weights
-
-
 def _joined(old: Problem, new: Problem) -> Problem:
     codes, targets = np.concatenate([old.codes, new.codes]), np.concatenate([old.targets, new.targets])
-    return replace(old, codes=codes, targets=targets, weights=np.concatenate([_weights(old), _weights(new)]))
+    return replace(
+        old, codes=codes, targets=targets, weights=np.concatenate([row_weights(old), row_weights(new)])
+    )

@@ -10,7 +10,8 @@ import numpy as np
 
 from alnhdl.errors import require
 from alnhdl.jit import kernel, popcount
-from alnhdl.model import ArgMax, HashedRams, Labels, Level, Model, Nearest, Trees, replace
+from alnhdl.model import ArgMax, HashedRams, Labels, Model, Nearest, Trees, replace
+from alnhdl.model.heads import Quantity
 from alnhdl.model.nearest_search import read_patterns
 from alnhdl.model.ram_lookup import hash_addresses, read_addresses
 
@@ -55,7 +56,9 @@ def value_rows(model: Model, labels: Sequence[int]) -> np.ndarray:
     words, scores = np.array(labels, object).reshape(-1, 1), np.arange(model.score_count, dtype=object)
     if isinstance(model.head, Labels):
         return (words >> scores & 1).astype(np.int32)
-    return (words if isinstance(model.head, Level) else words == scores).astype(np.int32)
+    if isinstance(model.head, Quantity):  # under a ratio, the second score counts
+        return np.where(scores == 0, words, 1).astype(np.int32)
+    return (words == scores).astype(np.int32)
 
 
 def _has_trees(model: Model) -> bool:

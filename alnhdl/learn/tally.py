@@ -80,11 +80,15 @@ def as_logic(rams: HashedRams, first: int) -> tuple[Tables, Votes]:
     """Turn plain RAMs of LUT size into table nodes, from signal `first` on: one for each bit of an entry."""
     entries = rams.counts if rams.threshold is None else (rams.counts >= rams.threshold).astype(np.uint8)
     digits = np.arange(max(int(entries.max()).bit_length(), 1))
-    bits = (entries[:, :, None] >> digits[:, None] & 1).astype(np.uint64)
-    tables = np.bitwise_or.reduce(bits << np.arange(entries.shape[2], dtype=np.uint64), axis=3)
+    tables = table_words(entries[:, :, None] >> digits[:, None] & 1)
     targets, nodes, digit = np.indices(tables.shape).reshape(3, -1)
     votes = Votes(first + np.arange(tables.size), targets, 1 << digit, np.zeros(len(tables), int))
     return Tables(rams.pins[targets, nodes], tables.ravel()), votes
+
+
+def table_words(bits: np.ndarray) -> np.ndarray:
+    """Pack the last axis, of up to 64 entries, as `Tables` keeps them."""
+    return np.bitwise_or.reduce(bits.astype(np.uint64) << np.arange(bits.shape[-1], dtype=np.uint64), axis=-1)
 
 
 @kernel
