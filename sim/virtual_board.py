@@ -4,7 +4,7 @@ import os
 import select
 from collections.abc import Callable, Iterator
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -14,12 +14,16 @@ from amaranth.lib import wiring
 from amaranth.lib.wiring import In, Out
 
 from alnhdl.errors import require
-from alnhdl.flow.cache import scratch
-from alnhdl.flow.synthesis import cell_library
-from alnhdl.flow.tools import rtlil_to_verilog
 from alnhdl.gateware import uart
 from alnhdl.gateware.board_design import BoardDesign
+from alnhdl.gateware.core import CoreOptions
+from alnhdl.gateware.cores import core_class
+from alnhdl.model import Model
+from alnhdl.netlist.family import GENERIC
 from alnhdl.sim import simulators
+from alnhdl.sim.compiled import Machine
+from alnhdl.tools.cache import scratch
+from alnhdl.tools.running import rtlil_to_verilog
 
 DIVISOR = 1  # clocks a bit: the shortest there is
 _BATCH = 32  # bytes that go each way between two visits to Python
@@ -97,7 +101,14 @@ class Terminal:
             os.close(theirs)
 
 
-def serve(design: BoardDesign, announce: Callable[[str], object], simulator: str | None = None) -> None:
+def virtual_design(model: Model, options: CoreOptions, replay_rows: int | None = None) -> BoardDesign:
+    """Return the board's design, with a short baud divider, and portable tables for the vendor's LUTs."""
+    if core_class(model, options.arch).arch == "parallel":
+        options = replace(options, family=replace(options.family, name=GENERIC.name))
+    return BoardDesign(model, options, DIVISOR, replay_rows)
+
+
+def serve(design: BoardDesign, announce: Callable[[str], object], simulator: str = "llvm") -> None:
     """Simulate the design until interrupted. `announce` gets its serial port's path once it answers."""
     require(hasattr(os, "openpty"), "a virtual board needs pseudo-terminals; on Windows, use WSL")
     cable = Cable(design)
@@ -108,10 +119,14 @@ def serve(design: BoardDesign, announce: Callable[[str], object], simulator: str
             if news:
                 announce(terminal.note.read_text())
 
-        if simulator == "amaranth":
-            simulators.play_in_amaranth(terminal, cable, None, ready)
+        source = rtlil.convert(cable, "harness", emit_src=False)
+        if simulator == "icarus":
+            require(simulators.has_icarus(), "iverilog is not on PATH; leave out --simulator")
+            (folder / "board.v").write_text(rtlil_to_verilog(source))
+            command = simulators.build_icarus([folder / "board.v"], folder, False)
+            simulators.play_under_cocotb(terminal, command, folder, ready)
             return
-        (folder / "board.v").write_text(rtlil_to_verilog(rtlil.convert(cable, "harness", emit_src=False)))
-        build = simulators.build_verilator if simulator == "verilator" else simulators.build_icarus
-        command = build([folder / "board.v", *cell_library(design.core.options.family)], folder, False)
-        simulators.play_under_cocotb(terminal, command, folder, ready)
+        machine = Machine(source, until="call")
+        for inputs in terminal.steps(machine.get, ready):
+            machine.set("levels", inputs["levels"])
+            machine.run()

@@ -1,6 +1,5 @@
 """`alnhdl virtual-board`."""
 
-from dataclasses import replace
 from pathlib import Path
 
 import click
@@ -16,7 +15,13 @@ from alnhdl.cli.common import arch_option, board_option, model_argument
 @click.option("--pipeline", type=click.IntRange(0, 1000), help="Register stages in a parallel core.")
 @click.option("--lanes", type=click.IntRange(1), help="Memory banks that a banked core reads at once.")
 @click.option("--replay-rows", type=click.IntRange(0), help="Training rows that an adaptive core can store.")
-@click.option("--simulator", type=click.Choice(["icarus", "verilator", "amaranth"]), help="Default: Icarus.")
+@click.option(
+    "--simulator",
+    type=click.Choice(["llvm", "icarus"]),
+    default="llvm",
+    show_default=True,
+    help="Icarus runs the Verilog, far more slowly.",
+)
 def command(
     model_path: Path,
     board: str,
@@ -25,23 +30,19 @@ def command(
     pipeline: int | None,
     lanes: int | None,
     replay_rows: int | None,
-    simulator: str | None,
+    simulator: str,
 ) -> None:
     """Simulate the whole board design behind a serial port. Print its path, and serve until interrupted."""
     from alnhdl.boards import board_named
-    from alnhdl.gateware.board_design import BoardDesign
     from alnhdl.gateware.core import CoreOptions
     from alnhdl.model import load
-    from alnhdl.netlist.family import GENERIC
     from alnhdl.progress import log
-    from alnhdl.sim.playing import settle_simulator
-    from alnhdl.sim.virtual_board import DIVISOR, serve
+    from alnhdl.sim.virtual_board import serve, virtual_design
 
-    model, chosen, simulator = load(model_path), board_named(board), settle_simulator(simulator, "rtl")
-    options = CoreOptions(arch, chosen.family, pipeline, blank=blank, lanes=lanes)
-    if simulator == "amaranth":  # it cannot run vendor primitives
-        options = replace(options, family=GENERIC)
-    design = BoardDesign(model, options, DIVISOR, replay_rows)
+    model, chosen = load(model_path), board_named(board)
+    design = virtual_design(
+        model, CoreOptions(arch, chosen.family, pipeline, blank=blank, lanes=lanes), replay_rows
+    )
 
     def announce(port: str) -> None:
         click.echo(port)

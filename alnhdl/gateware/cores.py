@@ -22,6 +22,7 @@ CORES = (
     "ram_core.RamCore",
     "nearest_core.NearestCore",
     "lazy.LazyCore",
+    "lazy.LazyNearestCore",
     "ram_core.LearningRamCore",
     "nearest_core.LearningNearestCore",
     "adaptive_trees.AdaptiveTreesCore",

@@ -18,6 +18,8 @@ class Wrapper(Core):
         self.arch, self.learns = inner.arch, inner.learns  # type: ignore[misc]
         self.capacity, self.latency = inner.capacity, inner.latency
         self.cycles_per_sample = inner.cycles_per_sample
+        if hasattr(inner, "full"):
+            self.full = inner.full
         super().__init__(inner.model, inner.options, width, has_state=hasattr(inner, "state"))
 
     def _module(self) -> Module:
