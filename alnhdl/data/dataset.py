@@ -7,6 +7,7 @@ from typing import Any, Literal
 
 from alnhdl.errors import InputError
 
+MISSING = ("?", "NA", "N/A", "n/a", "NaN", "nan", "NAN", "NULL", "null", "#N/A", "<NA>")
 CELLS = 1 << 32  # of one data set: rows times columns, or pixels
 
 
@@ -21,6 +22,11 @@ class Reading:
     sheet: str | None = None
     missing: tuple[str, ...] = ()  # replaces the usual spellings of "no value"; an empty cell is always one
     label_case: Literal["merge", "keep"] | None = None
+
+    @property
+    def absent(self) -> set[str]:
+        """The cells that mean no value."""
+        return {"", *(self.missing or MISSING)}
 
     @property
     def codec(self) -> str:

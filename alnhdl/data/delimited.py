@@ -3,16 +3,18 @@
 import csv
 import io
 import re
-from collections import Counter
 from collections.abc import Collection, Iterable, Iterator
 from contextlib import suppress
+from dataclasses import replace
 from itertools import chain
 from pathlib import Path
 
 from alnhdl import limits
 from alnhdl.data.arrays import open_bytes
 from alnhdl.data.dataset import Reading
-from alnhdl.data.table import NUMBER, Row, Table, checked_names, gather, sample_of, table_from_rows
+from alnhdl.data.header import Row, usual_width
+from alnhdl.data.numerals import is_number
+from alnhdl.data.table import Table, checked_names, gather, sample_of, table_from_rows
 from alnhdl.errors import InputError, require
 
 LINE_LENGTH = 1 << 25
@@ -31,7 +33,7 @@ def read_delimited(path: Path, reading: Reading, known: Collection[str]) -> Tabl
         "--delimiter takes one character, tab or space",
     )
     delimiter = named or max(_DELIMITERS, key=lambda candidate: _fit(head, candidate, known))
-    return table_from_rows(_rows(chain(head, lines), delimiter), reading, known)
+    return replace(table_from_rows(_rows(chain(head, lines), delimiter), reading, known), delimiter=delimiter)
 
 
 def _lines(path: Path, reading: Reading) -> Iterator[str]:
@@ -64,13 +66,13 @@ def _fit(head: list[str], delimiter: str, known: Collection[str]) -> float:
             rows.append(cells)
     if not rows:
         return 0
-    width = Counter(len(cells) for cells in reversed(rows)).most_common(1)[0][0]
+    width = usual_width(rows)
     even = [[cell.strip() for cell in cells[:100]] for cells in rows if len(cells) == width]
     if width == 1 and not (even and even[0][0] in known):
         return 0.01
-    numbers = sum(bool(NUMBER.fullmatch(cell)) for cells in even for cell in cells)
+    numbers = sum(is_number(cell) for cells in even[:40] for cell in cells)
     names = any(cell in known for cells in even[:10] for cell in cells)
-    score = (len(even) + numbers) / len(rows) + 1000 * names
+    score = len(even) / len(rows) + numbers / min(len(rows), 40) + 1000 * names
     if delimiter == " " and not numbers:  # words have spaces between them too
         return score / 2 if len(even) > 0.9 * len(rows) else 0
     return score

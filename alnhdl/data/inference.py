@@ -19,17 +19,21 @@ from alnhdl.model.layout import Unused, Word, numbered_names, words_of
 CATEGORIES = 1023  # the commonest are kept; the rest share the code of an unseen one
 VOCABULARY = 1024
 IDENTIFIER = "an identifier"
+ID_NAME = re.compile(
+    r"(?i:(^|[\W_])(id|uid|uuid|key|no|nr|serial)\.?$|^id[\W_]|^unnamed|^(#|idx|index|row|row_?(id|num\w*))$)"
+    r"|[a-z](Id|ID)$"
+)
 
 _PIXELS = 64  # fewer columns than this are never taken for a flattened image
 _SAMPLE_CELLS = 1 << 20
 _RISING_ROWS = 10  # in fewer rows, a measurement may rise by chance
 _PROSE_WORDS = 8
-_ID_NAME = re.compile(
-    r"(?i:(^|[\W_])(id|idx|index|key|uid|uuid|no|nr|serial)\.?$|^id[\W_]|^(row|user|item)_?(id|num\w*)?$|^unnamed|^#$)|[a-z](Id|ID)$"
-)
 _MONTH = r"(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*\.?"
 _TIME = r"\d\d?:\d\d(:\d\d([.,]\d+)?)? ?([ap]m)? ?(z|utc|gmt|[+-]\d\d:?\d\d)?"
-_DAY = rf"\d{{4}}[-/.]\d\d?[-/.]\d\d?|\d{{4}}-\d\d|\d\d?[-/.]\d\d?[-/.]\d\d(\d\d)?|\d\d?\.?[- ]{_MONTH}[- ,]+\d{{2,4}}|{_MONTH} \d\d?,? \d{{4}}"
+_DAY = (
+    r"\d{4}[-/.]\d\d?[-/.]\d\d?|\d{4}-\d\d|\d\d?[-/.]\d\d?[-/.]\d\d(\d\d)?"
+    rf"|\d\d?\.?[- ]{_MONTH}[- ,]+\d{{2,4}}|{_MONTH} \d\d?,? \d{{4}}"
+)
 _DATE = re.compile(rf"([a-z]{{3,9}},? )?({_DAY})([t ,]+{_TIME})?|{_TIME}", re.IGNORECASE)
 
 
@@ -132,7 +136,7 @@ def _number(name: str, values: np.ndarray, fixed: Number | None, find_identifier
         return fixed or Unused.because(name, "empty")
     if find_identifiers and len(values) > 2 and is_whole(values):
         rises = len(values) >= _RISING_ROWS and np.all(values[1:] > values[:-1])
-        if rises or (_ID_NAME.search(name) and len(np.unique(values)) == len(values)):
+        if rises or (ID_NAME.search(name) and len(np.unique(values)) == len(values)):
             return Unused.because(name, IDENTIFIER)
     return number_field(name, values, fixed)
 
@@ -165,7 +169,7 @@ def _last_resort(field: Field, column: Any) -> list[Field]:
         return [field]
     if column.dtype.kind in "iuf":
         return [
-            field if _ID_NAME.search(field.name) else number_field(field.name, numbers_of(column, field.name))
+            field if ID_NAME.search(field.name) else number_field(field.name, numbers_of(column, field.name))
         ]
     return _words(field.name, _text_counts(column))
 

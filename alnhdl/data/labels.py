@@ -1,6 +1,7 @@
 """From label columns to a task and its targets."""
 
 import re
+import unicodedata
 from collections import Counter, defaultdict
 from collections.abc import Sequence
 
@@ -69,7 +70,7 @@ def _key(text: str, caseless: bool) -> str:
     """What two spellings of one class have in common."""
     if (whole := _WHOLE.fullmatch(text)) and whole[1] == str(int(whole[1])):
         return whole[1]
-    text = re.sub("[ \u00a0]+", " ", text)
+    text = re.sub(" +", " ", unicodedata.normalize("NFKC", text))
     return text.casefold() if caseless else text
 
 

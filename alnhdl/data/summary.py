@@ -60,8 +60,11 @@ def surprises(layout: Layout, rows: Any) -> list[str]:
         field = layout.fields[indices[0]]
         if isinstance(field, Category):
             which, texts = distinct_texts(column)
-            known = {"", *field.categories}
-            if unseen := [index for index, text in enumerate(texts) if text not in known]:
+            if unseen := [
+                index
+                for index, text in enumerate(texts)
+                if text and field.code(text) >= len(field.categories)
+            ]:
                 shown = listing((texts[index] for index in unseen), 3)
                 notes.append(
                     f"{name!r}: an unseen category in {_rows(np.isin(which, unseen))} ({shown}), taken as unknown"

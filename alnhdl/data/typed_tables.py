@@ -13,7 +13,8 @@ import pyarrow.compute as pc
 from alnhdl import limits
 from alnhdl.data.dataset import CELLS, Reading, foreign_errors
 from alnhdl.data.formats import listing
-from alnhdl.data.table import Row, Table, checked_names, table_from_rows
+from alnhdl.data.header import Row
+from alnhdl.data.table import TEXT, Table, checked_names, table_from_rows
 from alnhdl.errors import InputError, require
 from alnhdl.progress import log
 
@@ -77,4 +78,4 @@ def _plain(name: str, chunks: pa.ChunkedArray) -> pa.Array:
         return column.cast(pa.float64())
     if pa.types.is_boolean(kind):
         column = pc.if_else(column, "True", "False")
-    return pc.utf8_trim_whitespace(column.cast(pa.large_string())).fill_null("")
+    return pc.utf8_trim_whitespace(column.cast(TEXT)).fill_null("")

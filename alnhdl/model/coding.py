@@ -87,9 +87,8 @@ class Coder:
             if isinstance(field, Word):
                 codes[:, indices] = self._word_bits(column, indices)
             elif isinstance(field, Category):
-                known = {"": field.missing} | {text: code for code, text in enumerate(field.categories)}
                 which, texts = distinct_texts(column)
-                codes[:, indices[0]] = np.array([known.get(text, field.unknown) for text in texts])[which]
+                codes[:, indices[0]] = np.array([field.code(text) for text in texts])[which]
             else:
                 codes[:, indices[0]] = _number_codes(field, numbers_of(column, name))
         return codes

@@ -2,6 +2,7 @@
 
 import math
 import re
+import unicodedata
 from functools import cached_property
 from itertools import accumulate
 from typing import Any, Self
@@ -74,15 +75,30 @@ class Category(Part, frozen=True):
     def max(self) -> int:
         return max(len(self.categories) - 1, self.unknown, self.missing)
 
+    def code(self, text: str) -> int:
+        exact, loose = self._codes
+        return exact[text] if text in exact else loose.get(caseless(text), self.unknown)
+
+    @cached_property
+    def _codes(self) -> tuple[dict[str, int], dict[str, int]]:
+        """`TRUE` is a spelling of `true`, but `A` is not one of `a`."""
+        exact = {"": self.missing} | {text: code for code, text in enumerate(self.categories)}
+        return exact, {caseless(text): code for text, code in reversed(exact.items()) if len(text) > 2}
+
 
 Field = Number | Category | Unused | Word
 
 _WORD = re.compile(r"[\u3040-\u30ff\u4e00-\u9fff]|[^\W\u3040-\u30ff\u4e00-\u9fff]+")
 
 
+def caseless(text: str) -> str:
+    """Return what texts have in common that differ only in case, or in how Unicode spells them."""
+    return unicodedata.normalize("NFKC", text).casefold()
+
+
 def words_of(text: str) -> set[str]:
     """Split text into caseless words. Chinese and Japanese have no spaces, so there a character is a word."""
-    return set(_WORD.findall(text.casefold()))
+    return set(_WORD.findall(caseless(text)))
 
 
 def numbered_names(count: int) -> list[str]:
@@ -133,7 +149,7 @@ class Layout(Part, frozen=True):
     @cached_property
     def named(self) -> bool:
         """Whether the training data named its columns. If not, columns match by position."""
-        return not set(self.columns) <= set(numbered_names(len(self.columns) + limits.CLASSES))
+        return not all(re.fullmatch(r"x\d+", name) for name in self.columns)
 
     @cached_property
     def ranges(self) -> np.ndarray:
