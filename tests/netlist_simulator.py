@@ -24,7 +24,7 @@ def run_netlist(netlist, words):
             wires.update(dict.fromkeys(stage.lut.outputs, second))
             wires[stage.sum] = propagate ^ carry
             carry = mux(propagate, second if stage.bypass is None else wires[stage.bypass], carry)
-        wires[cell.carry_out] = carry
+            wires[stage.carry] = carry
     outputs = [wires[output] for output in netlist.outputs]
     return [sum((wire >> row & 1) << at for at, wire in enumerate(outputs)) for row in range(len(words))]
 

@@ -33,6 +33,7 @@ class ParallelCore(Core):
         self.levels = max(pipeline.levels(cells), default=0)  # more stages than this gain no speed
         self.latency = pipeline.default_depth(cells) if options.pipeline is None else options.pipeline
         self.noise = Signal(NOISE_BITS if model.encoder.noisy else 0)
+        self.next_noise = Signal.like(self.noise)
         self.wires = Wires([self.i.payload.data, self.noise])
 
     @classmethod
@@ -53,8 +54,8 @@ class ParallelCore(Core):
             self.wires.build(m, family, self.lowered.netlist, self.latency, advance)
         )
         if len(self.noise):
-            stepped = Wires([self.noise]).build(m, family, noise_step(family))
-            m.d.sync += self.noise.eq(Mux(self.i.valid & advance, stepped, self.noise))
+            m.d.comb += self.next_noise.eq(Wires([self.noise]).build(m, family, noise_step(family)))
+            m.d.sync += self.noise.eq(Mux(self.i.valid & advance, self.next_noise, self.noise))
         return m
 
 

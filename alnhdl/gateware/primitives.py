@@ -82,20 +82,18 @@ def _carry4_chain(m: Module, family: Family, chain: Chain, wire: Wire) -> None:
         _lut(m, family, stage.lut, wire, [propagate, second])
         propagates.append(propagate)
         generates.append(second if stage.bypass is None else wire(stage.bypass))
-    first, below = wire(chain.carry_in), Const(0)
+    first, below = wire(chain.carry_in), Value.cast(Const(0))
     for start in range(0, len(chain.stages), 4):
         stages = chain.stages[start : start + 4]
         unused = [Const(0)] * (4 - len(stages))
-        sums, carries = Signal(4, name="sums"), Signal(4, name="carries")
+        spare_sums, spare_carries = ([Signal(name="unused") for _ in unused] for _ in range(2))
         m.submodules += Instance(
             "CARRY4",
             i_CYINIT=first,
             i_CI=below,
             i_S=Cat(*propagates[start : start + 4], *unused),
             i_DI=Cat(*generates[start : start + 4], *unused),
-            o_O=sums,
-            o_CO=carries,
+            o_O=Cat(*(wire(stage.sum) for stage in stages), *spare_sums),
+            o_CO=Cat(*(wire(stage.carry) for stage in stages), *spare_carries),
         )
-        m.d.comb += [wire(stage.sum).eq(sums[place]) for place, stage in enumerate(stages)]
-        first, below = Const(0), carries[len(stages) - 1]
-    m.d.comb += wire(chain.carry_out).eq(below)
+        first, below = Const(0), wire(stages[-1].carry)

@@ -6,7 +6,7 @@ import textwrap
 from collections.abc import Iterable, Iterator
 from typing import Any
 
-from amaranth import ClockDomain, Module, Signal, Value
+from amaranth import ClockDomain, IOBufferInstance, IOPort, Module, Value
 from amaranth.back import rtlil
 from amaranth.lib import wiring
 
@@ -15,6 +15,8 @@ from alnhdl.gateware.core import Core, score_width
 from alnhdl.gateware.keywords import KEYWORDS
 from alnhdl.gateware.words import lane_width, words_per_row
 from alnhdl.model import ArgMax, Category, Field, Labels, Model
+from alnhdl.tools.cache import scratch
+from alnhdl.tools.running import run_yosys
 
 DEFAULT_NAME = "alnhdl_core"
 
@@ -42,19 +44,29 @@ def top_to_verilog(
     design: Any, ports: dict[str, tuple[Value, wiring.Flow]], name: str, comments: Iterable[str] = ()
 ) -> str:
     """Return any design as a module that has `clk`, `rst` and `ports`, under lines of comment."""
-    from alnhdl.flow.tools import rtlil_to_verilog
-
     legal = re.fullmatch(r"[A-Za-z_][A-Za-z0-9_]{0,199}", name) and name not in KEYWORDS
     require(legal, f"--name {name!r} is no Verilog name: use letters, digits and _, and no keyword")
     m = Module()
     m.domains.sync = sync = ClockDomain()
     m.submodules.core = design
-    pins = [sync.clk, sync.rst]
-    for port, (value, flow) in ports.items():
-        pins.append(pin := Signal(len(value), name=port))
-        m.d.comb += value.eq(pin) if flow == wiring.In else pin.eq(value)
-    body = rtlil_to_verilog(rtlil.convert(m, name, ports=pins, emit_src=False))
+    # Amaranth keeps I/O ports in order, but numbers them from 0, and Yosys moves port 0 to the end.
+    pins = [IOPort(1, name="port_zero")]
+    for port, (value, flow) in ({"clk": (sync.clk, wiring.In), "rst": (sync.rst, wiring.In)} | ports).items():
+        pins.append(pin := IOPort(len(value), name=port))
+        taken = flow == wiring.In
+        m.submodules += IOBufferInstance(pin, i=value if taken else None, o=None if taken else value)
+    body = rtlil_to_verilog(rtlil.convert(m, name, ports=pins, emit_src=False), f"delete {name}/w:port_zero")
     return "".join(f"// {line}".rstrip() + "\n" for line in comments) + "\n" + body
+
+
+def rtlil_to_verilog(design: str, commands: str = "") -> str:
+    """Do what `amaranth.back.verilog` does, after Yosys `commands`, with the Yosys that pip installed."""
+    with scratch() as folder:
+        (folder / "design.il").write_text(design, encoding="utf-8")
+        script = ["read_rtlil design.il", commands, "proc -nomux -norom", "memory_collect"]
+        script += ["attrmap -modattr -remove top -remove generator", "write_verilog design.v"]
+        run_yosys("\n".join(script), folder)
+        return (folder / "design.v").read_text(encoding="utf-8")
 
 
 def header(core: Core, name: str) -> list[str]:

@@ -42,17 +42,17 @@ class Stage(NamedTuple):
 
     lut: Lut
     sum: int
+    carry: int
     bypass: int | None = None
 
 
 class Chain(NamedTuple):
     carry_in: int
     stages: tuple[Stage, ...]
-    carry_out: int
 
     @property
     def outputs(self) -> tuple[int, ...]:
-        return (*(net for stage in self.stages for net in (stage.sum, *stage.lut.outputs)), self.carry_out)
+        return tuple(net for stage in self.stages for net in (stage.sum, stage.carry, *stage.lut.outputs))
 
     @property
     def pins(self) -> tuple[int, ...]:

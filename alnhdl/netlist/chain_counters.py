@@ -8,7 +8,7 @@ from collections.abc import Container, Iterable
 from functools import lru_cache
 from typing import NamedTuple
 
-from alnhdl.netlist.cells import TRUE, Chain, Lut, Stage
+from alnhdl.netlist.cells import FALSE, TRUE, Chain, Lut, Stage
 from alnhdl.netlist.heap import Heap
 from alnhdl.netlist.truth import all_ones, majority, parity
 
@@ -69,19 +69,19 @@ class ChainCounter:
             if atom is NODE:
                 if self.nodes[column]:
                     yield _Move(max(ready, self.logic.level(self.nodes[column][-1]) - 1), column, atom)
-            # A slice's first bypass pin carries either `generate` or a carry that is not constant.
-            elif atom is not TERNARY or not starts or self._has_constant(column):
+            # A slice's first bypass pin carries either `generate` or a carry that is not 0.
+            elif atom is not TERNARY or not starts or self._has_zero(column):
                 yield _Move(ready, column, atom)
 
-    def _has_constant(self, column: int) -> bool:
-        return any(bit <= TRUE for bit in self.heap.columns[column][:1])
+    def _has_zero(self, column: int) -> bool:
+        return FALSE in self.heap.columns[column][:2]
 
     def _choose(self, moves: Iterable[_Move], open_column: int | None) -> _Move:
         adders, nodes = self.heap.adders, [len(nodes) for nodes in self.nodes]
-        constants = [int(self._has_constant(column)) for column in range(len(nodes))]
+        zeros = [int(self._has_zero(column)) for column in range(len(nodes))]
 
         def luts_after(column: int | None, atom: Atom | None) -> int:
-            left, absorbing, entries = list(adders), list(nodes), list(constants)
+            left, absorbing, entries = list(adders), list(nodes), list(zeros)
             if column is None:
                 return _least_luts(tuple(zip(left, absorbing, entries, strict=True)))
             for at, count in enumerate(atom.adders if atom else (), column):
@@ -103,66 +103,70 @@ class ChainCounter:
 
     def _build_chain(self, move: _Move) -> None:
         heap, logic = self.heap, self.logic
-        heap.begin_step()
         first = column = move.column
-        carry_in, level = None, 0
-        luts: list[tuple[Lut, int | None]] = []
-        while atom := move.atom:
-            level = max(level, int(move.ready) + 1)
-            bits = sorted(heap.take(column, atom.bits[0] + (carry_in is None)), key=self._polarity_price)
-            if carry_in is None:
-                carry_in = bits.pop(0)
-            luts += self._luts(atom, column, bits, level)
+        stages: list[Stage] = []
+        level, atom = int(move.ready) + 1, move.atom
+        assert atom
+        carry_in, *bits = sorted(heap.take(column, atom.bits[0] + 1), key=self._polarity_price)
+        while True:
+            stages += self._stages(atom, column, stages[-1].carry if stages else carry_in, bits, level)
             for adders in atom.adders:
                 heap.adders[column] -= adders
                 column += 1
             move = self._choose(
                 [*self._moves(column, starts=False), _Move(level - 0.5, column, None)], column
             )
-        assert carry_in is not None
-        if heap.steps[-1].taken[3:] or luts[0][0].part != logic.part:
-            stages = tuple(Stage(lut, logic.new_net(level), bypass) for lut, bypass in luts)
-            logic.order.append(chain := Chain(carry_in, stages, logic.new_net(level)))
-            results = [*(stage.sum for stage in stages), chain.carry_out]
-        else:  # a lone full adder needs no chain, and as two gates it may melt into its readers
-            bits = [bit for bit, _ in heap.steps[-1].taken]
-            results = [logic.apply(parity, *bits), logic.apply(majority, *bits)]
-        for at, bit in enumerate(results, first):
-            heap.give(at, bit)
+            if move.atom is None:
+                break
+            level, atom = max(level, int(move.ready) + 1), move.atom
+            bits = sorted(heap.take(column, atom.bits[0]), key=self._polarity_price)
+        if (
+            atom is PLAIN and len(stages) == 1
+        ):  # it needs no chain, and as two gates may melt into its readers
+            heap.steps.pop()
+            heap.adders[first] += 1
+            heap.full_adder(first, [carry_in, *bits])
+            return
+        logic.add_chain(Chain(carry_in, tuple(stages)), level)
+        for at, bit in enumerate([*(stage.sum for stage in stages), stages[-1].carry], first):
+            heap.put(at, bit)
 
     def _polarity_price(self, bit: int) -> int:
         """Rank a bit for a pin that cannot invert. A gate can drive either polarity, but only one for free."""
-        return 0 if bit <= TRUE else 2 if bit & ~1 in self.logic.gates else 3 if bit & 1 else 1
+        if bit <= TRUE:  # given a carry of 1, Yosys would spend an inverter on the first sum
+            return 0 if bit == FALSE else 4
+        return 2 if bit & ~1 in self.logic.gates else 3 if bit & 1 else 1
 
-    def _luts(self, atom: Atom, column: int, bits: list[int], level: int) -> list[tuple[Lut, int | None]]:
-        """Return each stage's LUT and what its bypass pin carries."""
+    def _stages(self, atom: Atom, column: int, carry: int, bits: list[int], level: int) -> list[Stage]:
+        """Build an atom. The first of `bits` goes where it is not inverted: the sixth pin, or the bypass."""
         heap, logic = self.heap, self.logic
-        direct, *others = bits
-        inline = [self.nodes[column].pop()] if atom is NODE else []
-        heap.steps[-1].taken.extend((node, 1 << column) for node in inline)
-        others += inline
-        shared = sorted(logic.support(others, inline))
+        node = [self.nodes[column].pop()] if atom is NODE else []
+        upper = heap.take(column + 1, 1) if atom is FOUR else []
+        direct, *others = *bits, *node
 
-        def lut(pins: list[int], *tables: int, outputs: tuple[int, ...] = ()) -> Lut:
-            part = "nodes" if inline else logic.part
-            return Lut(tuple(pins), tuple(table & all_ones(len(pins)) for table in tables), outputs, part)
+        def stage(pins: list[int], *tables: int, side: tuple[int, ...] = ()) -> Stage:
+            masked = tuple(table & all_ones(len(pins)) for table in tables)
+            lut = Lut(tuple(pins), masked, side, "nodes" if node else logic.part)
+            return Stage(lut, logic.new_net(level), logic.new_net(level), direct if side else None)
 
-        pins = sorted(logic.support([direct, *others], inline))
+        pins = sorted(logic.support([direct, *others], node))
         if len(pins) == 6:
-            pins = [*shared, direct]
-        (last,), tables = logic.tables([direct], pins), logic.tables(others, pins, inline)
+            pins = [*sorted(logic.support(others, node)), direct]
+        (last,), tables = logic.tables([direct], pins), logic.tables(others, pins, node)
         odd = parity(*tables)
         if atom is TERNARY:
-            heap.give(column + 1, carry := logic.new_net(level - 1))
-            return [(lut(pins, odd ^ last, majority(*tables), outputs=(carry,)), direct)]
-        luts = [lut(pins, odd ^ last, odd)]
+            heap.put(column + 1, side := logic.new_net(level - 1))
+            stages = [stage(pins, odd ^ last, majority(*tables), side=(side,))]
+        else:
+            stages = [stage(pins, odd ^ last, odd)]
         if atom is FOUR or atom is SIX:
-            others += heap.take(column + 1, atom.bits[1])
-            pins = sorted(logic.support(others))
-            a, b, c, *rest = logic.tables(others, pins)
-            second = rest[0] if atom is FOUR else majority(a ^ b ^ c, *rest)
-            luts.append(lut(pins, majority(a, b, c) ^ second, second))
-        return [(each, None) for each in luts]
+            pins = sorted(logic.support(others + upper))
+            a, b, c, *rest = logic.tables(others + upper, pins)
+            second = rest[0] if upper else majority(a ^ b ^ c, *rest)
+            stages.append(stage(pins, majority(a, b, c) ^ second, second))
+        given = [*([each.sum] for each in stages), [stages[-1].carry, *stages[-1].lut.outputs]]
+        heap.record(column, [[carry, direct, *others], upper], given)
+        return stages
 
 
 @lru_cache(maxsize=1 << 16)

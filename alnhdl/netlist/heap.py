@@ -2,11 +2,12 @@
 
 from bisect import insort
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
 from alnhdl.netlist.cells import FALSE, TRUE
 from alnhdl.netlist.logic import Logic
+from alnhdl.netlist.truth import majority, parity
 
 Term = tuple[int, int]  # a literal and its weight
 
@@ -55,19 +56,32 @@ class Heap:
             self.columns.append(sorted(bits if odd else [*bits, FALSE], key=logic.level))
             self.adders.append(carries)
 
-    def begin_step(self) -> None:
-        self.steps.append(Step([], []))
-
     def take(self, column: int, count: int) -> list[int]:
         bits = self.columns[column][:count]
         del self.columns[column][:count]
-        self.steps[-1].taken.extend((bit, 1 << column) for bit in bits)
         return bits
 
-    def give(self, column: int, *bits: int) -> None:
-        for bit in bits:
-            insort(self.columns[column], bit, key=self.logic.level)
-            self.steps[-1].given.append((bit, 1 << column))
+    def put(self, column: int, bit: int) -> None:
+        insort(self.columns[column], bit, key=self.logic.level)
+
+    def record(self, column: int, taken: Sequence[Sequence[int]], given: Sequence[Sequence[int]]) -> None:
+        """Note a counter's step: the bits that it took and gave in each column from `column` up."""
+        sides = (
+            [(bit, 1 << at) for at, bits in enumerate(side, column) for bit in bits]
+            for side in (taken, given)
+        )
+        self.steps.append(Step(*sides))
+
+    def replace(self, column: int, taken: Sequence[int], total: int, *carries: int) -> None:
+        """Put back what full adders have made of the bits `taken` from one column."""
+        self.record(column, [taken], [[total], carries])
+        self.adders[column] -= len(carries)
+        self.put(column, total)
+        for carry in carries:
+            self.put(column + 1, carry)
+
+    def full_adder(self, column: int, bits: Sequence[int]) -> None:
+        self.replace(column, bits, self.logic.apply(parity, *bits), self.logic.apply(majority, *bits))
 
     def ready(self, column: int, count: int) -> int:
         """Return the level at which a column has `count` bits."""

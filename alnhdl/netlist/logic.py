@@ -34,6 +34,10 @@ class Logic:
         self._levels[net] = level
         return net
 
+    def add_chain(self, chain: Chain, level: int) -> None:
+        self.order.append(chain)
+        self._levels |= dict.fromkeys(chain.outputs, level)
+
     def level(self, literal: int) -> int:
         """Count the cells on the longest path from an input. Constants come before inputs."""
         return self._levels.get(literal & ~1, -(literal < 2))

@@ -9,8 +9,15 @@ from alnhdl.netlist.cells import Cell, Lut
 from alnhdl.netlist.pipeline import levels
 
 
-def pair_luts(cells: Sequence[Cell], size: int) -> list[Cell]:
-    """Join LUTs that have at most `size` pins between them.
+def pair_luts(cells: list[Cell], size: int) -> list[Cell]:
+    """Join LUTs that have at most `size` pins between them. The widest have the least choice, so go first."""
+    for widest in range(size, 2, -1):
+        cells = _pair_some(cells, size, widest if widest > 3 else 0)
+    return cells
+
+
+def _pair_some(cells: Sequence[Cell], size: int, widest: int) -> list[Cell]:
+    """Make the pairs in which one LUT has at least `widest` pins.
 
     Cells are visited level by level. A LUT waits for a partner until something reads it, and the pair
     takes the later one's place, so no loop can form.
@@ -21,7 +28,7 @@ def pair_luts(cells: Sequence[Cell], size: int) -> list[Cell]:
     offers = defaultdict(list)  # (pins in all, some of them) -> outputs of LUTs that have waited
 
     def partner(pins: list[int]) -> int | None:
-        for count in range(size, 0, -1):
+        for count in range(size, 0 if len(pins) >= widest else widest - 1, -1):
             least = max(len(pins) + count - size, 0)
             for common in range(min(len(pins), count), least - 1, -1):
                 for shared in combinations(pins, common):
@@ -35,7 +42,7 @@ def pair_luts(cells: Sequence[Cell], size: int) -> list[Cell]:
         for pin in cell.pins:
             waiting.pop(pin, None)
         placed[place] = cell
-        if isinstance(cell, Lut) and len(cell.pins) <= size:
+        if isinstance(cell, Lut) and len(cell.outputs) == 1 and len(cell.pins) <= size:
             pins = sorted(cell.pins)
             if (found := partner(pins)) is not None:
                 earlier, other = waiting.pop(found)
