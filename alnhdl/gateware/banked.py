@@ -1,12 +1,12 @@
 """The banked core: table nodes in block RAM, a row of `lanes` nodes at a time and a pin each cycle."""
 
-from typing import Any
+from typing import cast
 
 import numpy as np
 from amaranth import Array, Cat, Module, Mux, Signal
 
 from alnhdl.gateware.banked_signals import count_round, delayed
-from alnhdl.gateware.banked_sizes import Room, Sizes
+from alnhdl.gateware.banked_sizes import Room, Sizes, round_up
 from alnhdl.gateware.banks import Bank, Column, settings_bank
 from alnhdl.gateware.sequential import Parts, Plan, SequentialCore
 from alnhdl.model import ZERO, Model, Tables, Votes
@@ -17,7 +17,7 @@ _COPY = 0b10  # the table of a node that repeats its first pin
 
 def _signal_tables(model: Model) -> tuple[np.ndarray, np.ndarray]:
     """Return pins and a table that give each signal; those of the encoder are copies of themselves."""
-    layers: Any = model.layers
+    layers = cast(tuple[Tables, ...], model.layers)
     # With two pins or more, one empty row is enough time for a result to reach the store.
     width = max([2, *(layer.pins.shape[1] for layer in layers)])
     pins, tables = np.full((model.signals, width), ZERO), np.full(model.signals, _COPY, np.uint64)
@@ -43,7 +43,7 @@ class BankedPlan(Plan):
     """Rows of hidden nodes, whose results are stored; then a node for each vote, score after score."""
 
     def __init__(self, model: Model, lanes: int) -> None:
-        votes: Any = model.scorer
+        votes = cast(Votes, model.scorer)
         self.copies = self.row_bits = lanes
         pins, tables = _signal_tables(model)
 
@@ -60,7 +60,7 @@ class BankedPlan(Plan):
 
         self.hidden_rows = sum(map(len, levels))
         hidden, slots = nodes[: self.hidden_rows].ravel(), self.encoder.slots.copy()
-        first_slot = -(-self.slot_count // lanes) * lanes
+        first_slot = round_up(self.slot_count, lanes)
         slots[hidden[hidden != ZERO]] = first_slot + np.flatnonzero(hidden != ZERO)
         self.slot_count = first_slot + len(hidden)
         self.slots, self.tables = slots[pins[nodes]], tables[nodes]
@@ -85,7 +85,8 @@ class BankedPlan(Plan):
             "ends_score": Column(1, self.ends),
         }
         settings = settings_bank(
-            hidden_rows=(range(rows), self.hidden_rows), last_row=(range(rows), len(self.slots) - 1)
+            hidden_rows=(range(rows), self.hidden_rows),
+            last_row=(range(rows), len(self.slots) - 1),
         )
         return super().banks(sizes) | {"settings": settings, "nodes": Bank(rows, columns)}
 
@@ -110,12 +111,7 @@ class BankedCore(SequentialCore):
         return 4 if family.name == "gowin" or model.signals < 1000 else 8
 
     def score(self, m: Module, parts: Parts) -> None:
-        nodes, settings, store, head = (
-            parts.ports["nodes"],
-            parts.ports["settings"].data,
-            parts.store,
-            parts.head,
-        )
+        nodes, settings, store = parts.ports["nodes"], parts.ports["settings"].data, parts.store
         lanes, pins, row = self.plan.lanes, self.sizes["pins to a node"], nodes.address
         running, pin = Signal(), Signal(range(pins))
         with m.If(parts.start):
@@ -128,30 +124,22 @@ class BankedCore(SequentialCore):
         m.d.comb += store.slots.eq(by_pin[delayed(m, pin)])
         marks = Cat(1, row < settings.hidden_rows, row == settings.last_row)
         marks = delayed(m, Mux(pin == pins - 1, marks, 0))
-        tables, weights, ends_score = map(
-            Signal.like, (nodes.data.tables, nodes.data.weights, nodes.data.ends_score)
-        )
+        tables, weights, ends = Signal.like(nodes.data.tables), Signal.like(nodes.data.weights), Signal()
         with m.If(marks[0]):
-            m.d.sync += [
-                tables.eq(nodes.data.tables),
-                weights.eq(nodes.data.weights),
-                ends_score.eq(nodes.data.ends_score),
-            ]
+            m.d.sync += [tables.eq(nodes.data.tables), weights.eq(nodes.data.weights)]
+            m.d.sync += ends.eq(nodes.data.ends_score)
 
         # Two cycles after that, the last pin's signal has joined the others.
-        read = Signal(pins * lanes)
+        read, (whole, hidden, final) = Signal(pins * lanes), delayed(m, marks, 2)
         m.d.sync += read.eq(Cat(read[lanes:], store.bits))
-        whole, hidden, final = delayed(m, marks, 2)
-        results = [
-            tables.word_select(lane, 1 << pins).bit_select(read[lane::lanes], 1) for lane in range(lanes)
-        ]
+        results = (tables.word_select(at, 1 << pins).bit_select(read[at::lanes], 1) for at in range(lanes))
         m.d.comb += [store.row.eq(Cat(results)), store.push_row.eq(hidden)]
 
-        weight_bits, votes = len(weights) // lanes, Signal.like(weights)
+        weight_bits, votes, head = len(weights) // lanes, Signal.like(weights), parts.head
         with m.If(whole):
-            m.d.sync += votes.eq(weights & Cat(result.replicate(weight_bits) for result in results))
+            m.d.sync += votes.eq(weights & Cat(result.replicate(weight_bits) for result in store.row))
         terms = [votes.word_select(lane, weight_bits) for lane in range(lanes)]
         while len(terms) > 1:
             terms = [left + right for left, right in zip(terms[::2], terms[1::2], strict=True)]
         m.d.sync += head.term.eq(terms[0])
-        m.d.comb += Cat(head.valid, head.last, head.final).eq(delayed(m, Cat(whole, ends_score, final), 2))
+        m.d.comb += Cat(head.valid, head.last, head.final).eq(delayed(m, Cat(whole, ends, final), 2))

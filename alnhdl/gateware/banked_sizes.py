@@ -6,6 +6,10 @@ from math import ceil
 Sizes = dict[str, int]  # each name reads well in "the model needs 12 <name>"
 
 
+def round_up(count: int, step: int) -> int:
+    return -(-count // step) * step
+
+
 @dataclass(frozen=True)
 class Room:
     """Turns what a model needs into what a core holds. `Room()` leaves each figure as it is."""
@@ -18,7 +22,7 @@ class Room:
 
     def depth(self, needed: int) -> int:
         """Words of a memory: all that its blocks hold."""
-        return ceil(self.count(needed) / self.block_depth) * self.block_depth
+        return round_up(self.count(needed), self.block_depth)
 
     def addresses(self, needed: int) -> int:
         """All that the bits of an address can name."""

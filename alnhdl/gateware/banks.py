@@ -122,10 +122,16 @@ class BankPort:
     """The core's side of a bank. `data` follows `address` by a cycle; `write` stores at `address`."""
 
     def __init__(self, name: str, bank: Bank) -> None:
+        self._columns = bank.columns
         self.address = Signal(range(bank.depth), name=f"{name}_address")
         self.data: Any = data.View(bank.layout, Signal(bank.width, name=f"{name}_data"))
         self.write = Signal(name=f"{name}_write")
         self.write_data: Any = data.View(bank.layout, Signal(bank.width, name=f"{name}_write_data"))
+
+    def items(self, name: str) -> list[Any]:
+        """Return the numbers that lie side by side in one column of `data`."""
+        column = self._columns[name]
+        return [self.data[name].word_select(at, column.width) for at in range(column.items)]
 
 
 Ports = Mapping[str, BankPort]
@@ -138,13 +144,10 @@ class Memories(wiring.Component):
     way to it. Until `settled`, the ports' data may not be what their addresses ask for.
     """
 
-    state: In(StatePort())  # type: ignore[valid-type]
-    settled: Out(1)  # type: ignore[valid-type]
-
     def __init__(self, banks: Mapping[str, Bank], family: Family) -> None:
         self.banks, self.family = banks, family
         self.ports = {name: BankPort(name, bank) for name, bank in banks.items()}
-        super().__init__()
+        super().__init__({"state": In(StatePort()), "settled": Out(1)})
 
     def elaborate(self, platform: Any) -> Module:
         m, state, banks = Module(), self.state, list(self.banks.values())
@@ -163,22 +166,21 @@ class Memories(wiring.Component):
             old = Mux(chosen, self.ports[name].data.as_value(), old)
 
         m.d.sync += [fetched.eq(0), state.ready.eq(0)]
-        with m.If(~state.valid):
-            pass
-        with m.Elif(state.address < position):
-            m.d.sync += Cat(position, index, row, byte).eq(0)
-        with m.Elif(state.ready | (state.address != position)):
-            m.d.sync += [position.eq(position + 1), byte.eq(byte + 1)]
-            with m.If(byte == Array([*(bank.word_bytes - 1 for bank in banks), 0])[index]):
-                m.d.sync += [byte.eq(0), row.eq(row + 1)]
-                with m.If(row == Array([*(bank.depth - 1 for bank in banks), 0])[index]):
-                    m.d.sync += [row.eq(0), index.eq(index + (index != len(banks)))]
-        with m.Elif(fetched):
-            m.d.sync += [word.eq(old), state.ready.eq(1)]
-            with m.If(state.write):
-                m.d.sync += word.word_select(byte, 8).eq(state.write_data)
-        with m.Else():
-            m.d.sync += fetched.eq(1)
+        with m.If(state.valid):
+            with m.If(state.address < position):
+                m.d.sync += Cat(position, index, row, byte).eq(0)
+            with m.Elif(state.ready | (state.address != position)):
+                m.d.sync += [position.eq(position + 1), byte.eq(byte + 1)]
+                with m.If(byte == Array([*(bank.word_bytes - 1 for bank in banks), 0])[index]):
+                    m.d.sync += [byte.eq(0), row.eq(row + 1)]
+                    with m.If(row == Array([*(bank.depth - 1 for bank in banks), 0])[index]):
+                        m.d.sync += [row.eq(0), index.eq(index + (index != len(banks)))]
+            with m.Elif(fetched):
+                m.d.sync += [word.eq(old), state.ready.eq(1)]
+                with m.If(state.write):
+                    m.d.sync += word.word_select(byte, 8).eq(state.write_data)
+            with m.Else():
+                m.d.sync += fetched.eq(1)
         return m
 
     def _add_bank(self, m: Module, name: str, chosen: Any, row: Any, write: Any, word: Any) -> None:

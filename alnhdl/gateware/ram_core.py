@@ -1,12 +1,12 @@
 """Classic WiSARD in block RAM: each node's tuple is gathered `lanes` pins a cycle, then looked up."""
 
-from typing import Any
+from typing import cast
 
 import numpy as np
 from amaranth import Cat, Module, Mux, Signal
 
 from alnhdl.gateware.banked_signals import Gather, count_round, delayed, wiring_bank
-from alnhdl.gateware.banked_sizes import Room, Sizes
+from alnhdl.gateware.banked_sizes import Room, Sizes, round_up
 from alnhdl.gateware.banks import Bank, from_image, settings_bank
 from alnhdl.gateware.ram_core_lookup import HashedTables, SparseTables
 from alnhdl.gateware.sequential import Parts, Plan, SequentialCore
@@ -18,7 +18,7 @@ class RamPlan(Plan):
     learns = False
 
     def __init__(self, model: Model, lanes: int) -> None:
-        self.rams: Any = model.scorer
+        self.rams = cast(HashedRams | SparseRams, model.scorer)
         super().__init__(model, lanes, self.rams.pins)
         self.copies, self.nodes = lanes, self.rams.pins[..., 0].size
         self.tables: HashedTables | SparseTables
@@ -30,13 +30,13 @@ class RamPlan(Plan):
             self.remedy = "train it with Bloom filters in place of exact tables (--set exact=false)"
 
     def sizes(self, room: Room) -> Sizes:
-        pins = -(-self.rams.pins.shape[2] // self.lanes) * self.lanes
+        pins = round_up(self.rams.pins.shape[2], self.lanes)
         own = {"RAM nodes": room.count(self.nodes), "pins to a node": pins}
         return super().sizes(room) | own | self.tables.sizes(room)
 
     def banks(self, sizes: Sizes) -> dict[str, Bank]:
         rams, most, entry_bits = self.rams, sizes["RAM nodes"], sizes["bits in an entry"]
-        rule = {"threshold": (entry_bits, rams.threshold), "ceiling": (entry_bits, rams.ceiling)}
+        rule = {"threshold": (entry_bits, rams.threshold or 0), "ceiling": (entry_bits, rams.ceiling)}
         settings = settings_bank(
             last_node=(range(max(most, 2)), self.nodes - 1),
             last_member=(range(max(most, 2)), rams.pins.shape[1] - 1),
@@ -76,9 +76,7 @@ class RamCore(SequentialCore):
         plan, sizes, settings, head = self.plan, self.sizes, parts.ports["settings"].data, parts.head
         m.submodules.gather = gather = Gather(parts.ports["wiring"], parts.store, plan.beats(sizes))
         running, tick = Signal(), Signal(range(plan.period(sizes)))
-        asked, node, member = (
-            Signal.like(settings.last_node, name=name) for name in ("asked", "node", "member")
-        )
+        asked, node, member = (Signal.like(settings.last_node) for _ in range(3))
         with m.If(parts.start):
             m.d.sync += running.eq(1)
         with m.If(running), m.If(count_round(m, tick, plan.period(sizes) - 1)):
@@ -87,10 +85,8 @@ class RamCore(SequentialCore):
 
         discriminator, marks = Signal.like(parts.label), Signal(3)
         with m.If(gather.done):
-            last, final = (
-                count_round(m, member, settings.last_member),
-                count_round(m, node, settings.last_node),
-            )
+            last = count_round(m, member, settings.last_member)
+            final = count_round(m, node, settings.last_node)
             m.d.sync += discriminator.eq(Mux(final, 0, discriminator + last))
             m.d.comb += marks.eq(Cat(1, last, final))
         teach = parts.learn & (parts.label == discriminator)

@@ -33,23 +33,20 @@ class HashedTables:
         self.largest = rams.ceiling if learns else int(rams.counts.max()) if self.counts else 1
 
     def sizes(self, room: Room) -> Sizes:
+        may_grow = self.rams.threshold is None
         return {
             "hashes": len(self.rams.hashes),
             "entries in a filter": max(self.rams.counts.shape[2], 2),
-            "bits in an entry": room.bits(self.largest)
-            if self.rams.threshold is None
-            else self.largest.bit_length(),
+            "bits in an entry": room.bits(self.largest) if may_grow else max(self.largest.bit_length(), 1),
         }
 
     def banks(self, sizes: Sizes) -> dict[str, Bank]:
         rams, slots, entry_bits = self.rams, sizes["entries in a filter"], sizes["bits in an entry"]
         count, pins = sizes["hashes"], sizes["pins to a node"]
-        # A hash that is repeated changes nothing.
-        hashes = np.pad(
-            np.resize(rams.hashes, (count, rams.hashes.shape[1])), ((0, 0), (0, pins - rams.pins.shape[2]))
-        )
+        hashes = np.zeros((count, pins), np.uint32)  # a spare hash repeats one, which changes nothing
+        hashes[:, : rams.pins.shape[2]] = rams.hashes[np.arange(count) % len(rams.hashes)]
         by_beat = Column(range(slots), hashes.T.reshape(pins // self.lanes, -1), self.lanes * count)
-        entries = rams.counts if self.counts else rams.counts >= rams.threshold
+        entries = rams.counts if self.counts else rams.counts >= (rams.threshold or 0)
         entries = np.pad(entries, ((0, 0), (0, 0), (0, slots - entries.shape[2])))
         per_word = min(1 << (_WORD_BITS // entry_bits).bit_length() - 1, slots)
         words = Column(entry_bits, entries.reshape(-1, per_word), per_word)
@@ -76,12 +73,11 @@ class HashedTables:
         # A core that learns stays on each hash for a second cycle, in which it can write.
         index, reads = (step[1:], busy & ~step[0]) if self.learns else (step, busy)
         slots = [held.word_select(each, len(held) // count) for each in range(count)]
-        place, word = Cat(Array(slots)[index], held_node), filters.data.entries
-        entries = [word.word_select(each, entry_bits) for each in range(len(word) // entry_bits)]
+        place, entries = Cat(Array(slots)[index], held_node), filters.items("entries")
         split = len(entries).bit_length() - 1
         m.d.comb += filters.address.eq(place[split:])
         column, arrived = delayed(m, place[:split]), delayed(m, reads)
-        entry = word.bit_select(column, 1) if entry_bits == 1 else Array(entries)[column]
+        entry = filters.data.entries.bit_select(column, 1) if entry_bits == 1 else Array(entries)[column]
 
         value, least = Signal(entry_bits), Signal(entry_bits)
         with m.If(arrived):
@@ -91,11 +87,8 @@ class HashedTables:
         if self.learns:
             repeats = Array(Cat(slot == other for other in slots[:at]).any() for at, slot in enumerate(slots))
             grows = self.grows(entry, ports["settings"].data.ceiling, delayed(m, repeats[index]))
-            m.d.comb += filters.write.eq(arrived & teaching & grows)
-            grown = (entry + 1)[:entry_bits]
-            m.d.comb += filters.write_data.eq(
-                Cat(Mux(column == at, grown, old) for at, old in enumerate(entries))
-            )
+            grown = Cat(Mux(column == at, entry + 1, old)[:entry_bits] for at, old in enumerate(entries))
+            m.d.comb += [filters.write.eq(arrived & teaching & grows), filters.write_data.eq(grown)]
         return least
 
     @staticmethod
@@ -133,17 +126,16 @@ class SparseTables:
         }
 
     def banks(self, sizes: Sizes) -> dict[str, Bank]:
-        key, entry = (
-            Column(sizes["pins to a node"], self.keys),
-            Column(sizes["bits in an entry"], self.entries),
-        )
+        key = Column(sizes["pins to a node"], self.keys)
+        entry = Column(sizes["bits in an entry"], self.entries)
         return {
             "stops": Bank(sizes["RAM nodes"], {"stop": Column(range(sizes["keys"] + 1), self.stops)}),
             "keys": Bank(sizes["keys"], {"key": key, "entry": entry}),
         }
 
     def timing(self, sizes: Sizes) -> Timing:
-        return Timing(*[2 * sizes["steps in a search"] + 1] * 2)
+        cycles = 2 * sizes["steps in a search"] + 1
+        return Timing(cycles, cycles)
 
     def look_up(self, m: Module, sizes: Sizes, ports: Ports, gather: Gather, node: Any, teach: Any) -> Signal:
         """Return the entry of the node's key that equals the tuple, or 0, by halving."""

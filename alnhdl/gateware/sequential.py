@@ -19,10 +19,10 @@ from alnhdl.model import ArgMax, Model
 from alnhdl.netlist.family import Family
 
 MEMORY_BITS = 1 << 24
-MAX_LANES = 64
+LANES = (1, 2, 4, 8, 16, 32, 64)
 _HEADROOMS = (2, 1.5, 1.25, 1.02)
 # Headroom is cut until the core fits the family's small parts with two blocks left for the link.
-_SPARE_BLOCKS = {"ice40": 14, "gowin": 24, "ecp5": 30}
+_SPARE_BLOCKS = {"ice40": 14, "gowin": 24, "ecp5": 30, "xc7": 38, "generic": 38}
 
 
 class Plan:
@@ -55,10 +55,8 @@ class Plan:
         raise NotImplementedError
 
     def require_room_for(self, bits: int) -> None:
-        message = (
-            f"the model needs {bits / 1e6:,.1f} Mbit of block RAM, past the limit of {MEMORY_BITS / 1e6:.1f}"
-        )
-        require(bits <= MEMORY_BITS, f"{message}; {self.remedy}")
+        needed = f"the model needs {bits / 1e6:,.1f} Mbit of block RAM"
+        require(bits <= MEMORY_BITS, f"{needed}, past the limit of {MEMORY_BITS / 1e6:.1f}; {self.remedy}")
 
 
 @dataclass(frozen=True)
@@ -77,27 +75,23 @@ class SequentialCore(Core):
     """Takes one sample at a time, a feature a word. All of the model but its layout is in the image."""
 
     takes = "features"
-    plan_type: ClassVar[Any]  # a Plan, made from (model, lanes)
+    plan_type: Any  # a Plan, made from (model, lanes)
     learned_columns: ClassVar[tuple[tuple[str, str], ...]] = ()  # (bank, column): all 0 in a blank core
 
     def __init__(self, model: Model, options: CoreOptions) -> None:
         self._MustUse__silence = True  # a core is also made only to ask for its size
-        family, lanes = options.family, options.lanes
-        lanes = self.default_lanes(model, family) if lanes is None else lanes
-        require(
-            0 < lanes <= MAX_LANES and lanes.bit_count() == 1,
-            f"lanes must be 1, 2, 4 and so on to {MAX_LANES}",
-        )
-        require(
-            not options.scores or isinstance(model.head, ArgMax), "--scores needs a model that picks a class"
-        )
+        self.family = family = options.family
+        lanes = self.default_lanes(model, family) if options.lanes is None else options.lanes
+        require(lanes in LANES, f"--lanes must be one of {', '.join(map(str, LANES))}")
+        picks_one = isinstance(model.head, ArgMax)
+        require(picks_one or not options.scores, "--scores needs a model that picks one class")
         self.plan = plan = self.plan_type(model, lanes)
         for headroom in _HEADROOMS:
             self.sizes = plan.sizes(Room(headroom, block_shapes(family)[0][0]))
             self.banks = plan.banks(self.sizes)
             memories = [(bank.width, bank.depth) for bank in self.banks.values()] + plan.scratch(self.sizes)
-            self.block_rams = sum(block_rams(*memory, family) for memory in memories)
-            if self.block_rams <= _SPARE_BLOCKS.get(family.name, 38):
+            self.block_rams = sum(block_rams(width, depth, family) for width, depth in memories)
+            if self.block_rams <= _SPARE_BLOCKS[family.name]:
                 break
         plan.require_room_for(sum(width * depth for width, depth in memories))
         for bank, column in self.learned_columns if options.blank else ():
@@ -130,11 +124,9 @@ class SequentialCore(Core):
         require(head == own_head, f"the core was built for another task{advice}")
         require(layout == own_layout, f"the core was built for another input layout{advice}")
         sizes = dict(zip(needs, held, strict=True))
-        for name, needed in needs.items():
-            require(
-                needed <= sizes[name],
-                f"the model needs {needed:,} {name}, and the core holds {sizes[name]:,}{advice}",
-            )
+        over = [name for name in needs if needs[name] > sizes[name]]
+        short = [f"{needs[name]:,} {name} (the core holds {sizes[name]:,})" for name in over]
+        require(not short, f"the model needs {', '.join(short)}{advice}")
         return plan, sizes
 
     @classmethod
@@ -152,7 +144,7 @@ class SequentialCore(Core):
         raise NotImplementedError
 
     def elaborate(self, platform: Any) -> Module:
-        m, plan, sizes, family = Module(), self.plan, self.sizes, self.options.family
+        m, plan, sizes, family = Module(), self.plan, self.sizes, self.family
         m.submodules.memories = memories = Memories(self.banks, family)
         m.submodules.encoder = encoder = BankedEncoder(self.model.layout, sizes, memories.ports, family)
         m.submodules.store = store = SignalStore(sizes["stored signals"], plan.copies, plan.row_bits, family)
