@@ -7,6 +7,7 @@ from typing import Any
 _HOMES = {
     "load": "model",
     "Model": "model",
+    "SerialBoard": "host",
     "InputError": "errors",
     "CheckFailed": "errors",
     "ALNClassifier": "estimators",

@@ -28,12 +28,12 @@ def _look_up_two(table: Any, base: int, a: Any, b: Any) -> Any:
 
 
 @kernel
-def look_up(planes: Any, pins: Any, table: Any, out: Any) -> None:
-    """Write one table node's plane to `out`, sixteen entries at a time."""
+def look_up(planes: Any, pins: Any, table: Any, out: Any, start: int) -> None:
+    """Write one table node's plane, from word `start` on, to `out`, sixteen entries at a time."""
     count = len(pins)
-    a, b = planes[pins[0]], planes[pins[1] if count > 1 else 0]
-    c, d = planes[pins[2] if count > 2 else 0], planes[pins[3] if count > 3 else 0]
-    e, f = planes[pins[4] if count > 4 else 0], planes[pins[5] if count > 5 else 0]
+    a, b = planes[pins[0], start:], planes[pins[1] if count > 1 else 0, start:]
+    c, d = planes[pins[2] if count > 2 else 0, start:], planes[pins[3] if count > 3 else 0, start:]
+    e, f = planes[pins[4] if count > 4 else 0, start:], planes[pins[5] if count > 5 else 0, start:]
     for quarter in range(1 << max(count - 4, 0)):
         part = table >> np.uint64(16 * quarter)
         keep = ALL if quarter else NONE
@@ -47,15 +47,19 @@ def look_up(planes: Any, pins: Any, table: Any, out: Any) -> None:
 @kernel
 def fill_tables(planes: Any, first: int, pins: Any, entries: Any) -> None:
     for node in range(len(pins)):
-        look_up(planes, pins[node], entries[node], planes[first + node])
+        look_up(planes, pins[node], entries[node], planes[first + node], 0)
 
 
 @kernel
-def run_tree(planes: Any, leaves: Any, functions: Any, values: Any) -> None:
+def run_tree(planes: Any, leaves: Any, functions: Any, values: Any, start: int = 0) -> None:
     """Write the plane of each node and leaf of one tree to `values`, in heap order."""
     nodes = len(functions)
     for leaf in range(len(leaves)):
-        source, out, flip = planes[leaves[leaf] >> 1], values[nodes + leaf], ALL if leaves[leaf] & 1 else NONE
+        source, out, flip = (
+            planes[leaves[leaf] >> 1, start:],
+            values[nodes + leaf],
+            ALL if leaves[leaf] & 1 else NONE,
+        )
         for w in range(len(out)):
             out[w] = source[w] ^ flip
     for node in range(nodes - 1, -1, -1):
@@ -73,7 +77,7 @@ def fill_trees(planes: Any, first: int, leaves: Any, functions: Any, vote: int) 
     for tree in range(len(leaves)):
         if tree % vote == 0:
             more_than[:] = NONE
-        run_tree(planes, leaves[tree], functions[tree], values)
+        run_tree(planes, leaves[tree], functions[tree], values, 0)
         for count in range(vote // 2, -1, -1):
             for w in range(words):
                 more_than[count, w] |= values[0, w] & (more_than[count - 1, w] if count else ALL)

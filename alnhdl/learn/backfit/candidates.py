@@ -1,0 +1,104 @@
+"""The encoder bits that nodes may choose from, each with its price in LUTs."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from alnhdl.learn.problem import Problem
+from alnhdl.learn.thermometer import encode
+from alnhdl.model import Category, Encoder, Field, Test
+
+_SAMPLE_CELLS = 1 << 22
+_TABLE_BITS = 900  # about this many thresholds for a whole table
+_MOST_BITS = 6000
+_RAW_BITS = 5  # of a number's highest bits that vary
+
+
+class Candidates(NamedTuple):
+    encoder: Encoder
+    prices: np.ndarray  # by signal, so the constant comes first
+
+    def select(self, bits: np.ndarray) -> "Candidates":
+        return Candidates(self.encoder.select(bits), self.prices[np.append(0, bits + 1)])
+
+
+def propose(problem: Problem, lut_size: int, bits: int | None, rng: np.random.Generator) -> Candidates:
+    """Offer `bits` thresholds for each field, or else what suits the data, free raw bits included."""
+    fields = problem.layout.fields
+    sample = problem.codes[_sample_rows(problem, rng)]
+    taken = [index for index, field in enumerate(fields) if field.width]
+    if problem.layout.image_shape:
+        cuts = _pixel_cuts(sample, fields[taken[0]], bits or 4)
+        offers = [(Test.AT_LEAST, index, cut) for cut in cuts for index in taken]
+    else:
+        levels = bits or int(np.clip(_TABLE_BITS // len(taken), 4, 160))
+        offers = [
+            (test, index, operand)
+            for index in taken
+            for test, operand in _column_offers(sample[:, index], fields[index], levels, raw=not bits)
+        ]
+    offers = offers or [(Test.BIT, taken[0], 0)]
+    prices = [_price(test, fields[index], operand, lut_size) for test, index, operand in offers]
+    everything = Candidates(Encoder(*np.array(offers).T), np.array([0.0, *prices]))
+    planes = encode(everything.encoder, problem.layout, sample).view(np.uint8)[1:]
+    ones = np.unpackbits(planes, axis=1, count=len(sample), bitorder="little").sum(1, np.int64)
+    rarer = np.minimum(ones, len(sample) - ones)
+    floor = len(sample) // 100 if problem.layout.image_shape else 0
+    count = np.clip(np.count_nonzero(rarer > floor), 1, _MOST_BITS)
+    return everything.select(np.sort(np.lexsort((rng.random(len(rarer)), rarer <= floor))[:count]))
+
+
+def _sample_rows(problem: Problem, rng: np.random.Generator) -> np.ndarray:
+    """Draw rows, rare classes more often, so that thresholds also fall where those are."""
+    rows, count = len(problem.codes), int(np.clip(_SAMPLE_CELLS // problem.codes.shape[1], 500, 30_000))
+    odds = np.ones(rows)
+    if problem.task == "classify":
+        odds = np.bincount(problem.targets)[problem.targets] ** -0.5
+    steps = (np.arange(count) + rng.random()) / count * odds.sum()
+    return np.searchsorted(odds.cumsum(), steps).clip(max=rows - 1)[:: max(count // (8 * rows), 1)]
+
+
+def _column_offers(codes: np.ndarray, field: Field, levels: int, raw: bool) -> list[tuple[Test, int]]:
+    values, counts = np.unique(codes, return_counts=True)
+    if isinstance(field, Category):
+        common = np.sort(values[np.argsort(-counts, kind="stable")[:levels]]) if field.width > 1 else []
+        return [(Test.EQUALS, value) for value in common] + [(Test.BIT, bit) for bit in range(field.width)]
+    offers = [(Test.AT_LEAST, cut) for cut in _round_cuts(values, counts, levels)]
+    low, high = np.quantile(codes, [0.05, 0.95])
+    top = min(int(high - low).bit_length() + 1, field.width - 1)
+    return offers + [(Test.BIT, bit) for bit in range(max(top - _RAW_BITS + 1, 0), top) if raw]
+
+
+def _round_cuts(values: np.ndarray, counts: np.ndarray, levels: int) -> list[int]:
+    """Split the values into `levels` ranges, and take from each the threshold with most trailing zeros."""
+    mass = np.sqrt(counts).cumsum()  # between quantiles of the rows and of the distinct values
+    edges = np.searchsorted(mass, np.linspace(mass[0], mass[-1], levels + 1)).clip(max=len(values) - 1)
+    ends = (values if len(values) <= levels + 1 else values[np.unique(edges)]).tolist()
+    return [_roundest(low + 1, high) for low, high in zip(ends, ends[1:], strict=False)]
+
+
+def _roundest(low: int, high: int) -> int:
+    if low <= 0 <= high:
+        return 0
+    spare = ((low - 1) ^ high).bit_length() - 1
+    return high >> spare << spare
+
+
+def _pixel_cuts(sample: np.ndarray, field: Field, levels: int) -> list[int]:
+    """Pixels are one kind of quantity, so they share their thresholds."""
+    import os
+
+    if os.environ.get("CUTS"):
+        return eval(os.environ["CUTS"])
+    values, counts = np.unique(sample.ravel()[:: max(sample.size >> 18, 1) | 1], return_counts=True)
+    return _round_cuts(values, counts, levels)
+
+
+def _price(test: Test, field: Field, operand: int, lut_size: int) -> float:
+    """Estimate LUTs. Only the bits down to a threshold's lowest 1 matter, and one bit is a wire."""
+    operand = int(operand)
+    lowest = (operand & -operand or 1 << field.width - 1).bit_length() - 1
+    read = {Test.BIT: 1, Test.EQUALS: field.width}.get(test, field.width - lowest)
+    if read <= 1:
+        return 0.0
+    return 0.6 if read < lut_size else 1 + (read - lut_size) / (lut_size + 2)

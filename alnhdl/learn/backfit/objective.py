@@ -1,0 +1,64 @@
+"""What each task asks of the scores: their number, their loss, and the head that reads them."""
+
+import numpy as np
+from scipy import special
+
+from alnhdl.learn.backfit.gains import LINEAR, LOGISTIC, SOFTMAX
+from alnhdl.learn.problem import Problem
+from alnhdl.model import ArgMax, Head, Labels, Level, Votes
+
+
+class Objective:
+    """Arrays here are [score, row]. A logit is `step * (votes + bias + 0.5)`.
+
+    Two classes share one score, which halves their counters. A number is learned in standard deviations.
+    """
+
+    def __init__(self, problem: Problem) -> None:
+        self.problem, classes = problem, len(problem.classes)
+        self.exclusive = problem.task == "classify" and classes > 2
+        self.link = SOFTMAX if self.exclusive else LINEAR if problem.task == "regress" else LOGISTIC
+        self.scores = classes if self.exclusive or problem.task == "multilabel" else 1
+        self.mean, self.deviation = 0.0, 1.0
+        if problem.task == "regress":
+            self.mean, self.deviation = float(problem.targets.mean()), float(problem.targets.std()) or 1.0
+
+    def targets(self, rows: np.ndarray) -> np.ndarray:
+        truth = self.problem.targets[rows]
+        if self.exclusive:
+            return (truth == np.arange(self.scores)[:, None]).astype(np.float32)
+        return ((truth.reshape(len(truth), self.scores).T - self.mean) / self.deviation).astype(np.float32)
+
+    def predictions(self, logits: np.ndarray) -> np.ndarray:
+        if self.link == LINEAR:
+            return logits
+        return special.softmax(logits, 0) if self.exclusive else special.expit(logits)
+
+    def losses(self, logits: np.ndarray, targets: np.ndarray) -> np.ndarray:
+        if self.link == LINEAR:
+            return np.square(logits - targets).sum(0) / 2
+        mass = special.logsumexp(logits, 0) if self.exclusive else np.logaddexp(0, logits).sum(0)
+        return mass - (logits * targets).sum(0)
+
+    def regret(self, logits: np.ndarray, targets: np.ndarray) -> float:
+        """Return how much worse the answers are, on average, than the best ones for these targets."""
+        if self.link == LINEAR:
+            return float(np.square(logits - targets).mean())
+        if self.exclusive:
+            return float(np.mean(targets.max(0) - targets[logits.argmax(0), np.arange(targets.shape[1])]))
+        return float(np.mean(abs(2 * targets - 1) * ((logits > 0) != (targets > 0.5))))
+
+    def finish(
+        self, signals: np.ndarray, targets: np.ndarray, bias: np.ndarray, step: float
+    ) -> tuple[Votes, Head]:
+        """Return the scorer and head for voters of weight 1."""
+        weights, none = np.ones_like(signals), np.zeros_like(bias)
+        if self.exclusive:
+            return Votes(signals, targets, weights, bias - bias.min()), ArgMax()
+        if self.problem.task == "classify":
+            return Votes(signals, targets + 1, weights, np.array([-1 - bias[0], 0])), ArgMax()
+        if self.problem.task == "multilabel":
+            return Votes(signals, targets, weights, none), Labels(-bias)
+        scale = step * self.deviation
+        head = Level(max(len(signals).bit_length(), 1), self.mean + scale * (bias[0] + 0.5), scale)
+        return Votes(signals, targets, weights, none), head

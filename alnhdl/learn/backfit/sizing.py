@@ -1,0 +1,54 @@
+"""Keeping a network in training at the size of its budget."""
+
+import numpy as np
+
+from alnhdl.errors import InputError
+from alnhdl.learn.backfit.network import Network
+from alnhdl.learn.problem import Budget
+
+_CHECKPOINTS = np.array([0.1, 0.2, 0.35, 0.5, 0.65, 0.8, 0.88, 0.94])
+
+
+class Sizer:
+    """Adds and removes voters. `most` is as many as the data or the user has a use for."""
+
+    def __init__(self, budget: Budget, most: int, voter_luts: float) -> None:
+        self.budget, self.most, self.voter_luts = budget, most, voter_luts
+
+    def is_due(self, before: float, stage: float) -> bool:
+        return bool(before > 0 and np.any((before < _CHECKPOINTS) & (stage >= _CHECKPOINTS)))
+
+    def adjust(self, network: Network) -> None:
+        luts = self.budget.cost(network.model())
+        # A voter brings sources of its own with it, so it costs more than its own LUTs.
+        each = (self.voter_luts + luts / network.voter_count) / 2
+        change = int(np.floor((self.budget.luts - luts) / each))
+        self._resize(network, min(change, self.most - network.voter_count))
+
+    def trim(self, network: Network) -> bool:
+        """Drop voters if the network is over its budget, and tell whether it was."""
+        luts = self.budget.cost(network.model())
+        if luts <= self.budget.luts:
+            return False
+        if not self._resize(network, int(np.floor((self.budget.luts - luts) / self.voter_luts))):
+            raise TooLarge
+        return True
+
+    def _resize(self, network: Network, change: int) -> int:
+        targets, worth = (network.nodes[name][network.shared :] for name in ("targets", "worth"))
+        counts = np.bincount(targets)
+        # Each voter's place in its score, the weakest first, as a share of the score's voters.
+        order = np.lexsort((np.nan_to_num(worth), targets))
+        places = np.arange(len(order)) - np.repeat(counts.cumsum() - counts, counts)
+        shares = (places + 0.5) / counts[targets[order]]
+        ranked = np.argsort(shares, kind="stable")
+        if change > 0:
+            network.add_voters(np.resize(targets[order[ranked]], change))
+            return change
+        spare = order[ranked][(places < counts[targets[order]] - 1)[ranked]][:-change]
+        network.remove_voters(network.shared + spare)
+        return len(spare)
+
+
+class TooLarge(InputError):
+    """One voter for each score is still over the budget."""
