@@ -9,6 +9,14 @@ class _ALN:
 
     gates: int | None = None
     bits: int | None = None
+    leaves: int | None = None
+    vote: int | None = None
+    encoder: str | None = None
+    decoder: str | None = None
+    epochs: int | None = None
+    counter_bits: int | None = None
+    delay: int | None = None
+    grow: bool | None = None
 
 
 @parameters
@@ -18,6 +26,8 @@ class ALNClassifier(_ALN, Classifier):
     trainer: "backfit" (the default), or "adaptive" for Armstrong's rule.
     gates: a ceiling on the two-input gates.
     bits: encoder bits per feature.
+
+    The other parameters belong to the adaptive trainer; docs/aln.md describes them.
     """
 
 

@@ -77,7 +77,7 @@ def encode(encoder: Encoder, layout: Layout, codes: np.ndarray) -> np.ndarray:
 def random_pins(rng: np.random.Generator, signals: int, nodes: int, size: int) -> np.ndarray:
     """Wire [node, pin] to signals 1..`signals`: each is read as often as any other, and once by a node."""
     if size >= signals:
-        return np.array([np.resize(rng.permutation(signals), size) for _ in range(nodes)]) + 1
+        return np.array([np.resize(rng.permutation(signals), size) for _ in range(nodes)], np.int32) + 1
     each = signals // size
     rounds = [rng.permutation(signals)[: each * size] for _ in range(-(-nodes // each))]
-    return np.concatenate(rounds).reshape(-1, size)[:nodes] + 1
+    return np.concatenate(rounds).astype(np.int32).reshape(-1, size)[:nodes] + 1

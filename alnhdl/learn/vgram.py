@@ -9,7 +9,7 @@ from msgspec import Meta
 from alnhdl import limits
 from alnhdl.errors import require
 from alnhdl.jit import spread
-from alnhdl.learn.held_back import HeldBack, best_of, largest_within, search_sample, splits
+from alnhdl.learn.held_back import HeldBack, best_of, largest_within, row_weights, search_sample, splits
 from alnhdl.learn.levels import mean_head
 from alnhdl.learn.problem import Job, Problem
 from alnhdl.learn.synapses import Cells, Placement, Synapses
@@ -24,7 +24,8 @@ _DEFAULT_KIB = 340  # three quarters of the largest board's block RAM
 _WIRING_BITS = 30  # what a core stores for a synapse besides its patterns
 _FEWEST_NEURONS, _MOST_NEURONS = 12, 256
 _LEVEL_BITS = 10
-_HEAVIEST_VOTE = 15
+_USUAL_VOTE, _HEAVIEST_VOTE = 4, 63  # for weighted rows, whose mean weight is 1
+_LEAST_WEIGHT = 1e-4  # a lighter row is not stored: it would only keep others from being the nearest
 _SYNAPSES = (16, 32, 64, 128)
 _IMAGE_SYNAPSES = (128,)
 
@@ -53,7 +54,8 @@ def train(
         job, Synapses(problem.layout, placement, radius, encoder), nodes, bool(memory_kib or job.budget)
     )
     room = int((memory_kib or _DEFAULT_KIB) * KIB)
-    problem = problem.take(_fair_order(problem, job))
+    order = _fair_order(problem, job)
+    problem = problem.take(order[row_weights(problem)[order] >= _LEAST_WEIGHT])
 
     def merit(width: int) -> float:
         held_back, head = plan.tried(search_sample(problem, job), width, room, len(problem.codes))
@@ -160,11 +162,9 @@ def _values(problem: Problem) -> np.ndarray:
         values = (problem.targets[:, None] == np.arange(len(problem.classes))).astype(np.int32)
     else:
         values = problem.targets.astype(np.int32)
-    if problem.weights is None or not np.ptp(problem.weights):
+    if problem.weights is None:
         return values
-    return (
-        values * np.ceil(_HEAVIEST_VOTE * (problem.weights / problem.weights.max())).astype(np.int32)[:, None]
-    )
+    return values * np.round(_USUAL_VOTE * problem.weights[:, None]).clip(1, _HEAVIEST_VOTE).astype(np.int32)
 
 
 def _fair_order(problem: Problem, job: Job) -> np.ndarray:

@@ -92,7 +92,7 @@ class Shape:
         rng = np.random.default_rng(job.seed)
         draws = 1 if self.shared else self.discriminators
         pins = np.array([random_pins(rng, len(self.encoder), nodes, tuple_size) for _ in range(draws)])
-        pins = np.repeat(pins, self.discriminators // draws, axis=0).astype(np.int32)
+        pins = np.repeat(pins, self.discriminators // draws, axis=0)
         return Wiring(self.encoder, pins, entries, draw_hashes(rng, self.hashes, tuple_size, entries))
 
     @property
