@@ -66,6 +66,13 @@ class Board(_Table, frozen=True):
     def oscillator_mhz(self) -> float:
         return self.new_platform().default_clk_frequency / 1e6
 
+    def shortage(self, luts: int, flip_flops: int, block_rams: int) -> str:
+        """Say what a design of this size lacks here, if anything."""
+        needs = {"LUTs": luts, "flip-flops": flip_flops, "block RAMs": block_rams}
+        limits = zip(needs.items(), (self.luts, self.luts, self.block_rams), strict=True)
+        short = [f"{count:,} {what} of the chip's {most:,}" for (what, count), most in limits if count > most]
+        return f"takes {' and '.join(short)}" if short else ""
+
     def new_platform(self) -> Any:
         """Return an Amaranth platform with a default clock and a `uart`. Each serves for one build."""
         from amaranth import vendor

@@ -4,34 +4,32 @@ import json
 import shutil
 import struct
 import zlib
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
+import msgspec
 from amaranth import ClockDomain, Elaboratable, Module
 from amaranth.lib import io
 
 from alnhdl.boards import Board
-from alnhdl.flow.routing import Congested, place_and_route
+from alnhdl.flow.routing import TIME_LIMIT, Congested, place_and_route
 from alnhdl.flow.synthesis import RECIPES, count_cells
 from alnhdl.gateware.pll import Clocking, ClockSource
 from alnhdl.tools.cache import cached, scratch
-from alnhdl.tools.running import run_tool, tool_identity
+from alnhdl.tools.running import run_tool, run_yosys, tool_identity
 
-TIME_LIMIT = 900  # seconds of place and route
-_SUFFIXES = {"ice40": ".bin", "ecp5": ".bit", "gowin": ".fs"}
+_BITSTREAMS = {"ice40": "top.bin", "ecp5": "top.bit", "gowin": "top.fs"}
+_KEPT = (".pcf", ".lpf", ".cst", ".tim", ".bin", ".bit", ".fs")
 # Amaranth still spells the Gowin commands for a nextpnr that has been replaced.
-_RESPELLED = {
-    "nextpnr-gowin": ["nextpnr-himbaechel-gowin"],
-    "--family": ["--vopt", "family="],
-    "--cst": ["--vopt", "cst="],
-}
+_RENAMED = {"nextpnr-gowin": "nextpnr-himbaechel-gowin"}
+_VENDOR_OPTIONS = ("--family", "--cst")
 
 
 @dataclass(frozen=True)
 class Tools:
     native: bool = False
-    seconds: float | None = TIME_LIMIT
+    seconds: float | None = TIME_LIMIT  # for each place and route
     seed: int = 1
 
 
@@ -39,15 +37,13 @@ class Tools:
 class Build:
     """What came of a run. Too large a design has a `shortage`; too slow a one has no bitstream either."""
 
-    folder: Path  # in the cache: the bitstream, its constraints and the tools' logs
     luts: int
     ffs: int
     brams: int
-    clock_mhz: float
-    fmax_mhz: float = 0
     logic_cells: int = 0  # placed, with those that hold only a flip-flop or a carry
     shortage: str = ""
-    bitstream: str = ""  # its name in `folder`
+    fmax_mhz: float = 0
+    bitstream: Path | None = None  # in the cache, beside its constraints and nextpnr's log
 
 
 class Top(Elaboratable):
@@ -68,73 +64,77 @@ class Top(Elaboratable):
 def build_bitstream(design: Any, board: Board, clocking: Clocking, tools: Tools) -> Build:
     """Build the design, or find it in the cache. A design that failed is remembered too."""
     top = Top(design, ClockSource(clocking, on_pll_pad=board.clock_on_pll_pad))
-    options = RECIPES[board.family_name].options
-    files = board.new_platform().prepare(top, emit_src=False, synth_opts=options).files
-    synthesis, routing, packing, *rest = json.loads(files["build_top.json"])["commands"]
-    routing = [*_respell(routing), "--freq", f"{clocking.mhz:g}", "--seed", str(tools.seed)]
-    identities = [tool_identity(name, native=tools.native) for name, *_ in (synthesis, routing, packing)]
+    run = _Run(board.new_platform().prepare(top, emit_src=False).files, board, clocking.mhz, tools)
+    entry = cached(run.inputs(), run.fill)
+    bitstream = entry / _BITSTREAMS[board.family_name]
+    build = Build(**json.loads((entry / "build.json").read_bytes()))
+    return replace(build, bitstream=bitstream if bitstream.exists() else None)
 
-    def build(entry: Path) -> None:
+
+class _Run:
+    """Follows Amaranth's build plan for the board, but for synthesis, which is our own."""
+
+    def __init__(self, files: dict[str, str], board: Board, mhz: float, tools: Tools) -> None:
+        self.files, self.board, self.mhz, self.tools = files, board, mhz, tools
+        _, routing, self.packing, *self.afterwards = json.loads(files["build_top.json"])["commands"]
+        self.routing = [*_respell(routing), "--freq", f"{mhz:g}", "--seed", str(tools.seed)]
+        self.netlist, self.recipe = routing[routing.index("--json") + 1], RECIPES[board.family_name]
+        steps = self.recipe.script.format(f"{self.recipe.command} -top top")
+        self.script = f"read_rtlil top.il; {steps}; write_json {self.netlist}"
+
+    def inputs(self) -> list[str]:
+        names = ("yosys", self.routing[0], self.packing[0])
+        versions = [tool_identity(name, native=self.tools.native) for name in names]
+        room = f"{self.board.luts} {self.board.block_rams}"
+        return [*self.files.values(), self.script, *self.routing, *versions, room]
+
+    def fill(self, entry: Path) -> None:
         with scratch() as folder:
-            for name, content in files.items():
+            for name, content in self.files.items():
                 (folder / name).write_text(content, encoding="utf-8")
-            result = _run(synthesis, routing, packing, folder, board, clocking, tools)
-            if result.get("bitstream") and (dfu := next((c for c in rest if c[0] == "dfu-suffix"), None)):
-                _add_dfu_suffix(folder / result["bitstream"], dfu)
-            (entry / "build.json").write_text(json.dumps(result))
+            build = self._synthesize(folder)
+            build = build if build.shortage else self._route(folder, build)
+            if build.fmax_mhz >= self.mhz:
+                self._pack(folder)
+            (entry / "build.json").write_bytes(msgspec.json.encode(build))
             for path in folder.iterdir():
-                if path.suffix in (".pcf", ".lpf", ".cst", ".tim", ".rpt") or path.name == result.get(
-                    "bitstream"
-                ):
+                if path.suffix in _KEPT:
                     shutil.move(path, entry)
 
-    entry = cached([*files.values(), *routing, *identities, f"{board.luts} {board.block_rams}"], build)
-    return Build(entry, clock_mhz=clocking.mhz, **json.loads((entry / "build.json").read_bytes()))
+    def _synthesize(self, folder: Path) -> Build:
+        run_yosys(self.script, folder, native=self.tools.native)
+        cells = json.loads((folder / self.netlist).read_bytes())["modules"]["top"]["cells"].values()
+        size = count_cells(cells, self.recipe)
+        shortage = self.board.shortage(size["luts"], size["ffs"], size["brams"])
+        return Build(size["luts"], size["ffs"], size["brams"], shortage=shortage)
 
+    def _route(self, folder: Path, build: Build) -> Build:
+        try:
+            routed = place_and_route(
+                self.routing, folder, native=self.tools.native, seconds=self.tools.seconds
+            )
+        except Congested as congested:
+            return replace(build, shortage=str(congested), logic_cells=congested.logic_cells)
+        return replace(build, fmax_mhz=routed.fmax_mhz, logic_cells=routed.logic_cells)
 
-def _run(
-    synthesis: list[str],
-    routing: list[str],
-    packing: list[str],
-    folder: Path,
-    board: Board,
-    clocking: Clocking,
-    tools: Tools,
-) -> dict[str, Any]:
-    run_tool(synthesis[0], synthesis[1:], folder, native=tools.native)
-    netlist = json.loads((folder / routing[routing.index("--json") + 1]).read_bytes())
-    result = count_cells(netlist["modules"]["top"]["cells"].values(), RECIPES[board.family_name])
-    del result["cells"]
-    for key, what, most in (
-        ("luts", "LUTs", board.luts),
-        ("ffs", "flip-flops", board.luts),
-        ("brams", "block RAMs", board.block_rams),
-    ):
-        if result[key] > most:
-            return result | {"shortage": f"takes {result[key]:,} {what} of {most:,}"}
-    try:
-        report = place_and_route(routing, folder, native=tools.native, seconds=tools.seconds)
-    except Congested as congested:
-        return result | {"shortage": str(congested), "logic_cells": congested.logic_cells}
-    result |= {"fmax_mhz": report.fmax_mhz, "logic_cells": report.logic_cells}
-    if result["fmax_mhz"] >= clocking.mhz:
-        run_tool(packing[0], packing[1:], folder, native=tools.native)
-        result["bitstream"] = "top" + _SUFFIXES[board.family_name]
-    return result
+    def _pack(self, folder: Path) -> None:
+        run_tool(self.packing[0], self.packing[1:], folder, native=self.tools.native)
+        for command in self.afterwards:
+            if command[0] == "dfu-suffix":
+                _add_dfu_suffix(folder / _BITSTREAMS[self.board.family_name], command)
 
 
 def _respell(command: list[str]) -> list[str]:
-    words: list[str] = []
-    for word in command:
-        if words and words[-1].endswith("="):
-            words[-1] += word
-        else:
-            words += _RESPELLED.get(word, [word])
+    given, words = iter(command), []
+    for word in given:
+        words += (
+            ["--vopt", f"{word[2:]}={next(given)}"] if word in _VENDOR_OPTIONS else [_RENAMED.get(word, word)]
+        )
     return words
 
 
 def _add_dfu_suffix(bitstream: Path, command: list[str]) -> None:
-    """Do what `command` would, by appendix B of the DFU 1.1 specification: no pip package has dfu-suffix."""
+    """Do what `command` would: no pip package has dfu-suffix."""
     vendor, product = (int(command[command.index(option) + 1], 16) for option in ("-v", "-p"))
     body = bitstream.read_bytes() + struct.pack("<4H3sB", 0xFFFF, product, vendor, 0x0100, b"UFD", 16)
     bitstream.write_bytes(body + struct.pack("<I", zlib.crc32(body) ^ 0xFFFFFFFF))

@@ -20,55 +20,55 @@ from alnhdl.tools.running import run_yosys, tool_identity, yosys_data
 
 @dataclass(frozen=True)
 class Recipe:
-    """How Yosys is used for one family."""
+    """How Yosys is used for one family. In a script, `{0}` stands for the command."""
 
     command: str
-    options: str  # for a board's whole design too
-    without_pins: str
     luts: Mapping[str, int]  # the LUTs that each kind of cell takes on the chip
-    flip_flops: tuple[str, ...]  # prefixes of cell names
+    flip_flops: str  # how their names begin
     block_rams: Mapping[str, int]
     library: str  # simulation models of the cells
-    models_block_ram: bool = False
+    without_pins: str = ""  # options for a core alone
+    script: str = "{0}"
+    script_to_simulate: str = ""  # leaves memories alone, where the library has no model of block RAM
 
 
 RECIPES = {
     "ice40": Recipe(
         "synth_ice40",
-        "",
-        "",
-        {"SB_LUT4": 1},
-        ("SB_DFF",),
-        {"SB_RAM40_4K": 1},
-        "ice40/cells_sim.v",
-        models_block_ram=True,
+        luts={"SB_LUT4": 1},
+        flip_flops="SB_DFF",
+        block_rams={"SB_RAM40_4K": 1},
+        library="ice40/cells_sim.v",
+        # Yosys 0.71 reorders a block's contents with XORs, so undefined padding would wipe out real bits.
+        script="{0} -run :map_ram; memory_libmap -lib +/ice40/brams.txt; "
+        "setundef -zero -params t:$__ICE40_RAM4K_; techmap -map +/ice40/brams_map.v; {0} -run map_ffram:",
     ),
     "ecp5": Recipe(
-        "synth_ecp5",
-        "-nowidelut",
-        "",
-        {"LUT4": 1, "CCU2C": 2, "TRELLIS_DPR16X4": 6},
-        ("TRELLIS_FF",),
-        {"DP16KD": 1, "PDPW16KD": 1},
-        "ecp5/cells_sim.v",
+        "synth_ecp5 -nowidelut",
+        luts={"LUT4": 1, "CCU2C": 2, "TRELLIS_DPR16X4": 6},
+        flip_flops="TRELLIS_FF",
+        block_rams={"DP16KD": 1, "PDPW16KD": 1},
+        library="ecp5/cells_sim.v",
+        script_to_simulate="{0} -run :map_ram; opt -fast -fine; {0} -run map_gates:",
     ),
     "gowin": Recipe(
-        "synth_gowin",
-        "-nowidelut -nolutram -nodsp",
-        "-noiopads",
-        dict.fromkeys(("LUT1", "LUT2", "LUT3", "LUT4", "ALU"), 1),
-        ("DFF",),
-        dict.fromkeys(("SP", "SPX9", "DPB", "DPX9B", "SDPB", "SDPX9B", "pROM", "pROMX9"), 1),
-        "gowin/cells_sim.v",
+        "synth_gowin -nowidelut -nolutram -nodsp",
+        luts=dict.fromkeys(("LUT1", "LUT2", "LUT3", "LUT4", "ALU"), 1),
+        flip_flops="DFF",
+        block_rams=dict.fromkeys(("SP", "SPX9", "DPB", "DPX9B", "SDPB", "SDPX9B", "pROM", "pROMX9"), 1),
+        library="gowin/cells_sim.v",
+        without_pins="-noiopads",
+        script_to_simulate="{0} -run :map_ram; opt -fast -fine; {0} -run map_gates:map_cells; "
+        "techmap -map +/gowin/cells_map.v; blackbox =A:whitebox",
     ),
     "xc7": Recipe(
-        "synth_xilinx",
-        "-family xc7 -flatten -abc9 -nodsp -nolutram -nosrl",
-        "-noiopad -noclkbuf",
-        dict.fromkeys(("INV", "LUT1", "LUT2", "LUT3", "LUT4", "LUT5", "LUT6", "LUT6_2"), 1),
-        ("FD",),
-        {"RAMB18E1": 1, "RAMB36E1": 2},
-        "xilinx/cells_sim.v",
+        "synth_xilinx -family xc7 -flatten -abc9 -nodsp -nolutram -nosrl",
+        luts=dict.fromkeys(("INV", "LUT1", "LUT2", "LUT3", "LUT4", "LUT5", "LUT6", "LUT6_2"), 1),
+        flip_flops="FD",
+        block_rams={"RAMB18E1": 1, "RAMB36E1": 2},
+        library="xilinx/cells_sim.v",
+        without_pins="-noiopad -noclkbuf",
+        script_to_simulate="{0} -run :map_memory; opt -fast -fine; {0} -run fine:",
     ),
 }
 _CHECK = re.compile(rb"\t+\$error\(\"unsupported")
@@ -118,13 +118,11 @@ def synthesize_verilog(
 ) -> Synthesis:
     """With `to_simulate`, memories stay behavioural where the family's block RAM has no model."""
     recipe = recipe_for(family)
-    command = f"{recipe.command} -top {TOP} {recipe.options} {recipe.without_pins}"
-    if to_simulate and not recipe.models_block_ram:
-        memories, rest = ("map_memory", "fine") if family.name == "xc7" else ("map_ram", "map_gates")
-        command = f"{command} -run :{memories}; opt -fast -undriven -fine; {command} -run {rest}:"
-    script = (
-        f"read_verilog core.v; {command}; write_json netlist.json; splitnets; write_verilog -noattr netlist.v"
-    )
+    template = (to_simulate and recipe.script_to_simulate) or recipe.script
+    steps = template.format(f"{recipe.command} -top {TOP} {recipe.without_pins}")
+    # What synthesis leaves undefined, such as a block RAM's unused words, is 0 on the chip.
+    writing = "write_json netlist.json; setundef -zero -params; splitnets; write_verilog -noattr netlist.v"
+    script = f"read_verilog core.v; {steps}; {writing}"
 
     def build(entry: Path) -> None:
         with scratch() as folder:

@@ -17,6 +17,8 @@ from alnhdl.errors import CheckFailed, InputError
 from alnhdl.progress import log, progress_bar
 from alnhdl.tools.cache import locked, scratch
 
+YOSYS_LOG = "yosys.log"
+
 Watcher = Callable[[str], object]
 
 
@@ -95,7 +97,15 @@ def run_tool(
 def run_yosys(script: str, cwd: Path, *, native: bool = False, seconds: float | None = None) -> str:
     """Run a Yosys script in `cwd`, and return its warnings. To keep a command's output, `tee -o` it."""
     (cwd / "script.ys").write_text(script, encoding="utf-8")
-    return run_tool("yosys", ["-q", "script.ys"], cwd, native=native, seconds=seconds)
+    try:
+        return run_tool("yosys", ["-q", "-l", YOSYS_LOG, "script.ys"], cwd, native=native, seconds=seconds)
+    except ToolFailed as failure:
+        # Once ABC has run, YoWASP's Yosys prints nothing more, so the reason may be only in the log.
+        logged = (cwd / YOSYS_LOG).read_text("utf-8", "replace") if (cwd / YOSYS_LOG).exists() else ""
+        unsaid = [line for line in logged.splitlines() if "ERROR:" in line and line not in failure.output]
+        raise type(failure)(
+            "\n".join([str(failure), *unsaid]), "\n".join([failure.output, *unsaid])
+        ) from None
 
 
 def rtlil_to_verilog(rtlil: str) -> str:
