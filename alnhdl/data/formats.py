@@ -44,8 +44,9 @@ def fixed_format(column: str, name: str) -> Number:
 
 def select_columns(pattern: str, names: Sequence[str]) -> list[int]:
     """Return the columns that a name, a 1-based number or a glob stands for, in that order of preference."""
-    if pattern in names:
-        return [names.index(pattern)]
+    for name in (pattern, f"#{pattern}"):
+        if name in names:
+            return [names.index(name)]
     if re.fullmatch("[0-9]{1,9}", pattern):
         return [int(pattern) - 1] if 1 <= int(pattern) <= len(names) else []
     matches = [index for index, name in enumerate(names) if fnmatchcase(name, pattern)]

@@ -116,6 +116,8 @@ def _is_header(first: list[str], body: list[list[str]], reading: Reading, known:
     if any(cell in known or cell.lower() in LABEL_NAMES or _is_numeric(column) for cell, column in strangers):
         return True
     numbers = [cell for cell in first if is_number(cell)]
+    if not numbers and first in body and any(_is_numeric(column) for _, column in texts):
+        return True  # files joined end to end, each with its header
     if not numbers:  # only a column whose values recur can show that the first does not belong
         telling, odd = (
             sum(2 * len(set(column)) <= len(column) for _, column in some) for some in (texts, strangers)

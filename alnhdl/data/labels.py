@@ -61,15 +61,21 @@ def class_targets(labels: np.ndarray, reading: Reading) -> np.ndarray:
     limits.at_most(len(groups), limits.CLASSES, "classes (for a quantity, pass --task regress)")
     usual = {key: _usual_spelling(spellings, reading) for key, spellings in groups.items()}
     names = [usual[key] for key in keys]
-    if all(_WHOLE.fullmatch(name) and name == _key(name, False) for name in names):
+    if all(name == _whole(name) for name in names):
         return np.array([int(name) for name in names])[which]
     return np.array(names, object)[which]
 
 
+def _whole(text: str) -> str | None:
+    """Return 7 for 7 and 7.0, but not for 007, which is a name."""
+    match = _WHOLE.fullmatch(text)
+    return match[1] if match and match[1] == str(int(match[1])) else None
+
+
 def _key(text: str, caseless: bool) -> str:
     """What two spellings of one class have in common."""
-    if (whole := _WHOLE.fullmatch(text)) and whole[1] == str(int(whole[1])):
-        return whole[1]
+    if whole := _whole(text):
+        return whole
     text = re.sub(" +", " ", unicodedata.normalize("NFKC", text))
     return text.casefold() if caseless else text
 
@@ -120,9 +126,8 @@ def label_bits(columns: Sequence[np.ndarray], names: Sequence[str]) -> np.ndarra
         texts, which = spelled(column)
         values = [_BITS.get(_key(text, True)) for text in texts]
         if None in values:
-            raise InputError(
-                f"each of several labels is 0 or 1, but column {name!r} has {texts[values.index(None)][:60]!r}; see --label"
-            )
+            odd = texts[values.index(None)][:60]
+            raise InputError(f"each of several labels is 0 or 1, but {name!r} has {odd!r}; see --label")
         bits.append(np.array(values, np.uint8)[which])
     return np.stack(bits, 1)
 

@@ -43,11 +43,9 @@ def with_targets(
     if task == "cluster":
         return replace(samples, targets=labels if np.ndim(labels) == 1 else None, task=task)
     if labels is None:
-        beside = (
-            f"{arrays.idx_label_path(path).name} beside it" if path.suffix.lower() != ".npz" else "an array y"
-        )
+        lacks = "an array y" if path.suffix.lower() == ".npz" else arrays.idx_label_path(path).name
         raise InputError(
-            f"it has no labels, for which it needs {'a subfolder for each class' if samples.files else beside}"
+            f"it has no labels: {'a subfolder for each class' if samples.files else lacks} is missing"
         )
     if not (labelled := has_label(labels)).all():
         first = int(np.argmin(labelled))

@@ -5,7 +5,6 @@ import math
 import numpy as np
 
 from alnhdl import limits
-from alnhdl.errors import require
 from alnhdl.model import Number, replace
 from alnhdl.model.coding import unclipped
 
@@ -51,14 +50,20 @@ def _sort_for(values: np.ndarray) -> "np._SortKind | None":
 def _real_field(name: str, ordered: np.ndarray, gaps: bool) -> Number:
     ordered = _without_outliers(ordered.clip(-1e300, 1e300))
     low, high = float(ordered[0]), float(ordered[-1])
-    # The fewer the rows, the further past them new values will fall.
-    margin = (high - low or abs(low) or 1.0) * min(max(12 / len(ordered), 0.01), 0.5)
-    low, high = max(low - margin, 0.0) if low >= 0 else low - margin, high + margin
-    step = min(_fine_step(ordered), _fine_step(np.unique(ordered)), high - low)
-    width = min(max(math.ceil(math.log2(high - low) - math.log2(step)), REAL_BITS[0]), REAL_BITS[1])
+    # The fewer the rows and the longer the tail, the further past them new values will fall.
+    margin = (high - low or abs(low) or 1.0) * min(max(10 / len(ordered), 0.01), 0.5)
+    below, above = margin + np.diff(ordered, append=high)[[0, max(len(ordered) - 2, 0)]] * min(
+        100 / len(ordered), 2
+    )
+    low, high = max(low - below, 0.0) if low >= 0 else low - below, high + above
+    middle_half = ordered[len(ordered) * 3 // 4] - ordered[len(ordered) // 4] or math.inf
+    step = min(
+        _fine_step(ordered), _fine_step(np.unique(ordered)), middle_half / (_QUANTILES / 2), high - low
+    )
+    step = max(step, math.ulp(0))
+    width = min(max(math.ceil(math.log2(high - low or step) - math.log2(step)), REAL_BITS[0]), REAL_BITS[1])
     top = (1 << width) - 1
-    scale = (high - low) / (top - gaps)
-    require(scale > 0, f"the values of column {name!r} are too small to tell apart")
+    scale = max((high - low) / (top - gaps), math.ulp(0))
     return Number(name, width, 0, top, zero=low, scale=scale)
 
 

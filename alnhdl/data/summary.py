@@ -1,12 +1,13 @@
 """Telling the user how each column is taken, and which values a model was not trained for."""
 
 from collections import defaultdict
+from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
 
 from alnhdl.data.formats import listing
-from alnhdl.model import Category, Field, Layout
+from alnhdl.model import Category, Field, Layout, Number
 from alnhdl.model.coding import distinct_texts, numbers_of, unclipped
 from alnhdl.model.layout import Word
 
@@ -43,44 +44,44 @@ def describe_field(field: Field, brief: bool = False) -> str:
     if isinstance(field, Category):
         return f"category, {bits}" + ("" if brief else f" ({listing(field.categories, 5)})")
     kind = "whole number" if (field.zero, field.scale) == (0, 1) else "real number"
-    low, high = (
-        f"{field.zero + field.scale * code:.{10 if field.scale == 1 else 4}g}"
-        for code in (field.min, field.max)
-    )
     gaps = "" if field.min <= field.missing <= field.max else ", with a code for missing values"
-    return f"{kind}, {bits}{'' if brief else f', {low} to {high}'}{gaps}"
+    return f"{kind}, {bits}{'' if brief else f', {_range(field)}'}{gaps}"
 
 
 def surprises(layout: Layout, rows: Any) -> list[str]:
     """Describe the values that saturate, are unseen categories, or are missing where training had none."""
-    if getattr(rows, "dtype", None) == np.uint8 and layout.coder.passes_untouched(rows.dtype):
+    if isinstance(rows, np.ndarray) and layout.coder.passes_untouched(rows.dtype):
         return []
     notes = []
     for name, column, indices in layout.coder.columns(rows):
         field = layout.fields[indices[0]]
-        if isinstance(field, Category):
-            which, texts = distinct_texts(column)
-            if unseen := [
-                index
-                for index, text in enumerate(texts)
-                if text and field.code(text) >= len(field.categories)
-            ]:
-                shown = listing((texts[index] for index in unseen), 3)
-                notes.append(
-                    f"{name!r}: an unseen category in {_rows(np.isin(which, unseen))} ({shown}), taken as unknown"
-                )
-        elif not isinstance(field, Word):
-            exact = unclipped(numbers_of(column, name), field.zero, field.scale)
-            if (outside := (exact < field.min) | (exact > field.max)).any():
-                low, high = (field.zero + field.scale * code for code in (field.min, field.max))
-                notes.append(
-                    f"{name!r}: out of range in {_rows(outside)}, clipped to {low:.6g} to {high:.6g}"
-                )
-            if field.min <= field.missing <= field.max and (gaps := np.isnan(exact)).any():
-                notes.append(
-                    f"{name!r}: missing in {_rows(gaps)}, taken as {field.zero + field.scale * field.missing:.6g}"
-                )
-    return [*notes[:10], f"and {len(notes) - 10:,} more such notes"] if len(notes) > 11 else notes
+        if not isinstance(field, Word):
+            found = _unseen(field, column) if isinstance(field, Category) else _unusual(field, column)
+            notes += [f"Column {name!r}: {note}." for note in found]
+    return [*notes[:10], f"And {len(notes) - 10:,} more such notes."] if len(notes) > 11 else notes
+
+
+def _unseen(field: Category, column: Any) -> Iterator[str]:
+    which, texts = distinct_texts(column)
+    if unseen := [i for i, text in enumerate(texts) if text and field.code(text) >= len(field.categories)]:
+        shown = listing((texts[index] for index in unseen), 3)
+        yield f"an unseen category in {_rows(np.isin(which, unseen))} ({shown}), taken as unknown"
+
+
+def _unusual(field: Number, column: Any) -> Iterator[str]:
+    exact = unclipped(numbers_of(column, field.name), field.zero, field.scale)
+    if (outside := (exact < field.min) | (exact > field.max)).any():
+        yield f"out of range in {_rows(outside)}, clipped to its range of {_range(field)}"
+    if field.min <= field.missing <= field.max and (gaps := np.isnan(exact)).any():
+        yield f"missing in {_rows(gaps)}, taken as {_value(field, field.missing)}"
+
+
+def _range(field: Number) -> str:
+    return f"{_value(field, field.min)} to {_value(field, field.max)}"
+
+
+def _value(field: Number, code: int) -> str:
+    return str(code) if (field.zero, field.scale) == (0, 1) else f"{field.zero + field.scale * code:.5g}"
 
 
 def _rows(mask: np.ndarray) -> str:

@@ -33,7 +33,7 @@ def training_data(
     table = table.without_blank_rows()
     require(len(table.lines), "it has no rows of data")
     if not table.named:
-        log.info("It has no header, so its columns are x1, x2 and so on (--header says otherwise).")
+        log.info("It has no header, so its columns are #1, #2 and so on (--header says otherwise).")
     chosen = _chosen_labels(table, labels) if labels else _default_label(Cells(table, reading), task)
     kept = [index for index in range(len(table.names)) if index not in chosen]
     require(kept, "it has no column besides the label; if it has, name the --delimiter")

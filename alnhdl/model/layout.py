@@ -103,7 +103,7 @@ def words_of(text: str) -> set[str]:
 
 def numbered_names(count: int) -> list[str]:
     """Name the columns of data that has no header."""
-    return [f"x{number}" for number in range(1, count + 1)]
+    return [f"#{number}" for number in range(1, count + 1)]
 
 
 def code_range(field: Field) -> tuple[int, int]:
@@ -149,7 +149,7 @@ class Layout(Part, frozen=True):
     @cached_property
     def named(self) -> bool:
         """Whether the training data named its columns. If not, columns match by position."""
-        return not all(re.fullmatch(r"x\d+", name) for name in self.columns)
+        return not all(re.fullmatch(r"#\d+", name) for name in self.columns)
 
     @cached_property
     def ranges(self) -> np.ndarray:

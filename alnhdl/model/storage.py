@@ -1,6 +1,7 @@
 """The model file: a fixed header, then the model as MessagePack. Reading one runs no code."""
 
 import hashlib
+import math
 import os
 import struct
 from pathlib import Path
@@ -56,5 +57,7 @@ def _from_numpy(value: Any) -> Any:
 
 def _to_array(_kind: type, stored: Any) -> np.ndarray:
     dtype, shape, data = msgspec.convert(stored, tuple[str, tuple[int, ...], bytes])
-    require(dtype in _DTYPES and all(0 <= size <= limits.MODEL_BYTES for size in shape), "a bad array")
+    require(dtype in _DTYPES and len(shape) <= 3 and min(shape, default=0) >= 0, "an array is malformed")
+    # An array with no items takes no room in the file, but its other axes would take memory when used.
+    require(math.prod(filter(None, shape)) <= max(len(data), limits.SIGNALS), "an array is too large")
     return np.frombuffer(data, dtype).reshape(shape)
