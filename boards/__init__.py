@@ -52,6 +52,7 @@ class Board(_Table, frozen=True):
     clock: Oscillator | None = None
     uart: Uart | None = None
     clock_on_pll_pad: bool = False  # on iCE40, such a pin needs another PLL primitive
+    level_ns: Annotated[float, msgspec.Meta(gt=0, le=100)] | None = None  # a LUT and its wires, if unusual
     programmer: Programmer = Programmer()
 
     @property

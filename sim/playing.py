@@ -12,13 +12,13 @@ from alnhdl.atomic import write_atomically
 from alnhdl.errors import require
 from alnhdl.flow.synthesis import TOP, cell_library, synthesize_verilog
 from alnhdl.gateware.core import Core
-from alnhdl.gateware.verilog import core_ports, to_verilog
+from alnhdl.gateware.verilog import core_ports, rtlil_to_verilog, to_verilog
 from alnhdl.progress import log, progress_bar
 from alnhdl.sim import simulators
 from alnhdl.sim.bench import Bench, Burst, Mode, Outcome
 from alnhdl.sim.harness import Harness
 from alnhdl.tools.cache import scratch
-from alnhdl.tools.running import ToolFailed, rtlil_to_verilog
+from alnhdl.tools.running import ToolFailed
 
 INSTALL_ICARUS = "install Icarus Verilog (`sudo apt install iverilog`, or `brew install icarus-verilog`)"
 # Icarus takes about this long for a cycle of a core whose words all change, per statement of its Verilog.

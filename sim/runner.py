@@ -1,9 +1,8 @@
 """Checking a core against the Python model, answer by answer."""
 
-import dataclasses
 import os
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -57,10 +56,19 @@ class Simulation:
 
 def simulate(model: Model, codes: np.ndarray, options: CoreOptions, **settings: Any) -> Simulation:
     """Build the model's core and check it. `settings` are those of `simulate_core`."""
-    settings["simulator"] = settle_simulator(settings.get("simulator"), settings.get("stage", "rtl"))
-    if settings["simulator"] == "amaranth":  # it cannot run vendor primitives
-        options = dataclasses.replace(options, family=GENERIC)
-    return simulate_core(build_core(model, options), codes, **settings)
+    stage, simulator = settings.get("stage", "rtl"), settings.pop("simulator", None)
+    core, simulator = core_to_simulate(model, options, stage, simulator)
+    return simulate_core(core, codes, simulator=simulator, **settings)
+
+
+def core_to_simulate(
+    model: Model, options: CoreOptions, stage: str, simulator: str | None
+) -> tuple[Core, str | None]:
+    """Return the model's core and the settled choice of simulator. Amaranth's cannot run vendor primitives."""
+    simulator = settle_simulator(simulator, stage)
+    return build_core(
+        model, replace(options, family=GENERIC) if simulator == "amaranth" else options
+    ), simulator
 
 
 def simulate_core(

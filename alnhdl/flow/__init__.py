@@ -1,1 +1,3 @@
-"""Running Yosys, nextpnr, packers, provers and programmers."""
+"""Synthesis, place and route, proofs and flashing."""
+
+TIME_LIMIT = 900  # seconds, for each place and route

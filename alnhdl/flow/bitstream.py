@@ -13,7 +13,8 @@ from amaranth import ClockDomain, Elaboratable, Module
 from amaranth.lib import io
 
 from alnhdl.boards import Board
-from alnhdl.flow.routing import TIME_LIMIT, Congested, place_and_route
+from alnhdl.flow import TIME_LIMIT
+from alnhdl.flow.routing import Congested, place_and_route
 from alnhdl.flow.synthesis import RECIPES, count_cells
 from alnhdl.gateware.pll import Clocking, ClockSource
 from alnhdl.tools.cache import cached, scratch
@@ -80,7 +81,8 @@ class _Run:
         self.routing = [*_respell(routing), "--freq", f"{mhz:g}", "--seed", str(tools.seed)]
         self.netlist, self.recipe = routing[routing.index("--json") + 1], RECIPES[board.family_name]
         steps = self.recipe.script.format(f"{self.recipe.command} -top top")
-        self.script = f"read_rtlil top.il; {steps}; write_json {self.netlist}"
+        # Left to infer the read ports itself, Yosys sees where it needs no logic for a read during a write.
+        self.script = f"read_rtlil top.il; proc; memory_nordff; {steps}; write_json {self.netlist}"
 
     def inputs(self) -> list[str]:
         names = ("yosys", self.routing[0], self.packing[0])

@@ -10,7 +10,6 @@ from alnhdl.errors import CheckFailed
 from alnhdl.progress import log, progress_bar
 from alnhdl.tools.running import ToolFailed, run_tool
 
-TIME_LIMIT = 900  # seconds
 # The router rips connections up and tries again. A limit on that work, unlike one on time, gives the same
 # verdict on every machine.
 TRIES_PER_CONNECTION = 40

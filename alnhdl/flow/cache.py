@@ -1,1 +1,0 @@
-from alnhdl.tools.cache import *  # noqa: F403

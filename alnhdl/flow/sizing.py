@@ -1,0 +1,110 @@
+"""Telling, without synthesis, which of a model's cores a board has room for."""
+
+from dataclasses import dataclass, replace
+
+from alnhdl.boards import Board, all_boards
+from alnhdl.errors import CheckFailed, InputError
+from alnhdl.gateware.bit_collector import bits_read
+from alnhdl.gateware.core import CoreOptions
+from alnhdl.gateware.cores import archs_of, bare_core, core_class
+from alnhdl.model import Model, Tables, Trees
+from alnhdl.netlist.cost import netlist_luts
+from alnhdl.netlist.lowering import lower
+
+# Measured on placed designs: the link, the front end's control, the clock and the reset.
+LINK_CELLS = {"ice40": 400, "ecp5": 550, "gowin": 500}
+_LUTS_PER_ADAPTING_NODE = 5  # at least
+# The share of a chip's logic cells that a parallel design can fill and still be routed.
+_ROUTABLE = {"ice40": 0.8, "ecp5": 0.7, "gowin": 0.6}
+_SMALL_CHIP, _ROUTABLE_IF_SMALL = 2000, 0.95  # its wires are short
+
+
+@dataclass(frozen=True)
+class Candidate:
+    options: CoreOptions
+    shortage: str = ""
+    crowded: bool = False  # there are cells enough, but it is unlikely to route
+
+
+def routable_cells(board: Board) -> int:
+    return int(
+        board.luts * (_ROUTABLE_IF_SMALL if board.luts < _SMALL_CHIP else _ROUTABLE[board.family_name])
+    )
+
+
+def parallel_cells(model: Model, board: Board) -> int:
+    """Estimate the logic cells of the whole board design around the parallel core."""
+    family = board.family
+    luts, stored = (
+        netlist_luts(lower(model, family, encoded=True).netlist, family).total(),
+        len(bits_read(model)),
+    )
+    # Only on iCE40 does a flip-flop use up the LUT beside it.
+    return LINK_CELLS[family.name] + (luts + stored if family.name == "ice40" else max(luts, stored))
+
+
+def fitting_cores(model: Model, board: Board, options: CoreOptions) -> list[CoreOptions]:
+    """Return the cores worth building, the most promising first, or say what would fit instead."""
+    archs = [core_class(model, options.arch).arch] if options.arch else _frozen_archs(model)
+    candidates = [
+        _candidate(model, board, replace(options, arch=arch, family=board.family)) for arch in archs
+    ]
+    if hopeful := [each for each in candidates if not each.shortage]:
+        return [each.options for each in sorted(hopeful, key=lambda each: each.crowded)]
+    raise refusal(model, board, {str(each.options.arch): each.shortage for each in candidates})
+
+
+def refusal(model: Model, board: Board, shortages: dict[str, str]) -> CheckFailed:
+    """Return the error for a model whose cores have these shortages, with the ways out."""
+    lines = [f"the model does not fit the {board.name}:"]
+    lines += [f"  its {arch} core {shortage}" for arch, shortage in shortages.items()]
+    for arch in _frozen_archs(model):
+        if arch not in shortages and _fits(model, board, arch):
+            lines.append(f"Its {arch} core fits: use --arch {arch}.")
+    larger = (each for each in sorted(all_boards(), key=lambda each: each.luts) if each.luts > board.luts)
+    for other in larger:
+        if arch := next((arch for arch in shortages if _fits(model, other, arch)), None):
+            lines.append(f"The {other.name} has room for its {arch} core.")
+            break
+    budget = max(routable_cells(board) - LINK_CELLS[board.family_name], 0)
+    room = f"about {budget:,} logic cells and {board.memory_bits // 8192} KiB of block RAM"
+    lines.append(f"`alnhdl train --board {board.name}` makes a model that fits, within {room}.")
+    return CheckFailed("\n".join(lines))
+
+
+def _frozen_archs(model: Model) -> list[str]:
+    """A core that learns is built only on request."""
+    archs = archs_of(model) or [core_class(model, None).arch]
+    return [arch for arch in archs if arch != "adaptive"] or archs
+
+
+def _fits(model: Model, board: Board, arch: str) -> bool:
+    candidate = _candidate(model, board, CoreOptions(arch, board.family), quickly=True)
+    return not (candidate.shortage or candidate.crowded)
+
+
+def _candidate(model: Model, board: Board, options: CoreOptions, *, quickly: bool = False) -> Candidate:
+    """With `quickly`, a rule of thumb stands in for lowering the model."""
+    nodes = sum(len(layer) for layer in model.layers if isinstance(layer, Tables))
+    gates = sum(layer.gates for layer in model.layers if isinstance(layer, Trees))
+    if options.arch == "parallel":
+        wide = sum(
+            len(layer) * 9 for layer in model.layers if isinstance(layer, Tables) and layer.pins.shape[1] > 4
+        )
+        guess = LINK_CELLS[board.family_name] + 4 * nodes + wide + gates // 2
+        hopeless = guess > max(6 * board.luts, 30_000)  # and slow to lower
+        cells = guess if quickly or hopeless else parallel_cells(model, board)
+        shortage = (
+            f"takes about {cells:,} logic cells of the chip's {board.luts:,}" if cells > board.luts else ""
+        )
+        return Candidate(options, shortage, crowded=cells > routable_cells(board))
+    luts = _LUTS_PER_ADAPTING_NODE * gates if options.arch == "adaptive" else 0
+    if shortage := board.shortage(luts, 0, 0):
+        return Candidate(options, shortage.replace("takes", "takes at least"))
+    try:
+        core = bare_core(model, options, "bits")
+    except InputError as error:
+        if "block RAM" not in str(error):
+            raise
+        return Candidate(options, f"is too large: {error}")
+    return Candidate(options, board.shortage(0, 0, getattr(core, "block_rams", 0)))

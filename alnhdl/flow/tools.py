@@ -1,1 +1,0 @@
-from alnhdl.tools.running import *  # noqa: F403
