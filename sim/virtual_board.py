@@ -2,6 +2,7 @@
 
 import os
 import select
+import time
 from collections.abc import Callable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass, replace
@@ -18,6 +19,7 @@ from alnhdl.gateware import uart
 from alnhdl.gateware.board_design import BoardDesign
 from alnhdl.gateware.core import CoreOptions
 from alnhdl.gateware.cores import core_class
+from alnhdl.host.transport import POLL_SECONDS
 from alnhdl.model import Model
 from alnhdl.netlist.family import GENERIC
 from alnhdl.sim import simulators
@@ -86,19 +88,54 @@ class Terminal:
             self.note.write_text(os.ttyname(theirs))
             ready(1)
             while os.getppid() == parent:
-                if got := int(read("got"), 2):
-                    with suppress(BlockingIOError):  # nobody is listening, and a UART does not wait
-                        os.write(ours, int(read("received")[: 8 * got], 2).to_bytes(got, "little"))
-                asleep = read("asleep") == "1"
-                data = os.read(ours, _BATCH) if select.select([ours], [], [], 0.5 * asleep)[0] else b""
+                with suppress(BlockingIOError):  # nobody is listening, and a UART does not wait
+                    os.write(ours, _received(read))
+                data, asleep = b"", read("asleep") == "1"
+                if select.select([ours], [], [], 0.5 if asleep else 0)[0]:
+                    data = os.read(ours, _BATCH)
                 if data or not asleep:
-                    yield {
-                        "levels": _IDLE
-                        ^ sum((1 | (~byte & 0xFF) << 1) << 10 * at for at, byte in enumerate(data))
-                    }
+                    yield {"levels": _levels(data)}
         finally:
             os.close(ours)
             os.close(theirs)
+
+
+class VirtualPort:
+    """A simulated board in this process, as far as `SerialBoard` needs it to be a serial port."""
+
+    name = "the virtual port"
+
+    def __init__(self, design: BoardDesign) -> None:
+        self._machine = Machine(rtlil.convert(Cable(design), emit_src=False), until="call")
+        self._to_board, self._to_host = bytearray(), bytearray()
+        self._exchange()
+
+    @property
+    def in_waiting(self) -> int:
+        return len(self._to_host)
+
+    def write(self, data: bytes) -> None:
+        self._to_board += data
+
+    def read(self, size: int = 1) -> bytes:
+        deadline = time.monotonic() + POLL_SECONDS
+        while not self._to_host and time.monotonic() < deadline:
+            if self._to_board or self._machine.get("asleep") == "0":
+                self._exchange()
+            else:
+                time.sleep(POLL_SECONDS)
+        data = bytes(self._to_host[:size])
+        del self._to_host[:size]
+        return data
+
+    def close(self) -> None:
+        """The board lives on, and another host may use the port."""
+
+    def _exchange(self) -> None:
+        self._machine.set("levels", _levels(self._to_board[:_BATCH]))
+        del self._to_board[:_BATCH]
+        self._machine.run()
+        self._to_host += _received(self._machine.get)
 
 
 def virtual_design(model: Model, options: CoreOptions, replay_rows: int | None = None) -> BoardDesign:
@@ -130,3 +167,12 @@ def serve(design: BoardDesign, announce: Callable[[str], object], simulator: str
         for inputs in terminal.steps(machine.get, ready):
             machine.set("levels", inputs["levels"])
             machine.run()
+
+
+def _levels(data: bytes | bytearray) -> int:
+    """Return the line's level at each bit time of a batch: a start bit, the byte, a stop bit, and so on."""
+    return _IDLE ^ sum((1 | (byte ^ 0xFF) << 1) << 10 * place for place, byte in enumerate(data))
+
+
+def _received(read: Callable[[str], str]) -> bytes:
+    return int(read("received"), 2).to_bytes(_BATCH, "little")[_BATCH - int(read("got"), 2) :]

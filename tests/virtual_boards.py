@@ -6,9 +6,8 @@ import subprocess
 import sys
 from contextlib import contextmanager
 
-import serial
-
-from alnhdl.host.transport import POLL_SECONDS
+from alnhdl.gateware.core import CoreOptions
+from alnhdl.sim.virtual_board import VirtualPort, virtual_design
 
 ALNHDL = [sys.executable, "-c", "from alnhdl.cli.main import main; main()"]
 
@@ -26,26 +25,45 @@ def virtual_board(path, *options, board="icebreaker"):
             process.send_signal(signal.SIGTERM)
 
 
-class BadCable(serial.Serial):
-    """A port that drops, flips and inserts bytes both ways, each with probability `rate`."""
+def port_of(model, arch=None, replay_rows=None, **options):
+    return VirtualPort(virtual_design(model, CoreOptions(arch, **options), replay_rows))
 
-    def __init__(self, name, rate, seed=0):
-        super().__init__(name, timeout=POLL_SECONDS)
-        self.rate, self.faults, self._random = rate, 0, random.Random(seed)
+
+class BadCable:
+    """Drops a byte, flips a bit or adds a stray byte, both ways, once in every `spacing` bytes or so."""
+
+    def __init__(self, port, spacing, seed=0):
+        self.port, self.spacing, self.faults, self._random = port, spacing, 0, random.Random(seed)
+
+    def __getattr__(self, name):
+        return getattr(self.port, name)
 
     def write(self, data):
-        return super().write(self._damaged(data))
+        return self.port.write(self._damaged(data))
 
     def read(self, size=1):
-        return self._damaged(super().read(size))
+        return self._damaged(self.port.read(size))
 
     def _damaged(self, data):
         result = bytearray()
         for byte in data:
-            if self._random.random() < 3 * self.rate:
+            if self._random.random() * self.spacing < 1:
                 self.faults += 1
                 flipped, stray = byte ^ 1 << self._random.randrange(8), self._random.choice(b"\0\x7d\x7e\xff")
                 result += bytes(self._random.choice([[], [flipped], [stray, byte]]))
             else:
                 result.append(byte)
         return bytes(result)
+
+
+class Unplugged(BadCable):
+    """Fails in the middle of a frame, after `spacing` bytes."""
+
+    def _damaged(self, data):
+        return data
+
+    def write(self, data):
+        self.port.write(data[: self.spacing])
+        self.spacing -= len(data)
+        if self.spacing < 0:
+            raise OSError("unplugged")

@@ -10,7 +10,7 @@ from amaranth.lib.wiring import In, Out
 from alnhdl.errors import require
 from alnhdl.gateware import protocol
 from alnhdl.gateware.core import CoreOptions
-from alnhdl.gateware.cores import bare_core, with_front_end
+from alnhdl.gateware.cores import bare_core, core_class, with_front_end
 from alnhdl.gateware.link import Link
 from alnhdl.gateware.replay import Replay, rows_that_fit
 from alnhdl.model import Model
@@ -32,13 +32,14 @@ class BoardDesign(wiring.Component):
         self, model: Model, options: CoreOptions, divisor: int, replay_rows: int | None = None
     ) -> None:
         require(divisor >= 1, "the clock is slower than the serial line")
+        if replay_rows:
+            require(core_class(model, options.arch).learns, "--replay-rows needs --arch adaptive")
+            require(0 < replay_rows <= _MOST_REPLAY_ROWS, f"--replay-rows is at most {_MOST_REPLAY_ROWS:,}")
         self.divisor = divisor
         self.core = core = bare_core(model, replace(options, input_beat=1, scores=False), "bits")
         if replay_rows is None:
             bits = _REPLAY_BITS.get(options.family.name, _REPLAY_BITS_ELSEWHERE)
             replay_rows = min(rows_that_fit(core, bits), 1 << 12) if core.learns else 0
-        require(core.learns or not replay_rows, "--replay-rows needs --arch adaptive")
-        require(0 <= replay_rows <= _MOST_REPLAY_ROWS, f"--replay-rows is at most {_MOST_REPLAY_ROWS:,}")
         replay = Replay(core, replay_rows) if replay_rows else None
         self.identity = protocol.Identity(
             core=type(core).__name__,

@@ -2,15 +2,14 @@
 
 from collections.abc import Iterator
 from dataclasses import replace
-from importlib import import_module
-from importlib.util import find_spec
 from inspect import signature
+from pkgutil import resolve_name
 from typing import Any
 
 from alnhdl.errors import InputError, require
 from alnhdl.gateware.bit_collector import BitCollector
 from alnhdl.gateware.core import ARCHS, Core, CoreOptions
-from alnhdl.gateware.front_ends import Gatherer, SlidingWindow, Splitter
+from alnhdl.gateware.front_ends import Gatherer, SlidingWindow, Splitter, require_series
 from alnhdl.gateware.words import WIDEST_WORD, default_beat, features_of, word_width
 from alnhdl.model import Model
 from alnhdl.progress import log
@@ -30,10 +29,8 @@ CORES = (
 
 
 def core_classes() -> Iterator[type[Core]]:
-    for name in CORES:
-        module, _, kind = f"alnhdl.gateware.{name}".rpartition(".")
-        if find_spec(module) and hasattr(import_module(module), kind):
-            yield getattr(import_module(module), kind)
+    """Import each core only when those before it will not do."""
+    return (resolve_name(f"alnhdl.gateware.{name}") for name in CORES)
 
 
 def archs_of(model: Model) -> list[str]:
@@ -71,6 +68,7 @@ def build_core(model: Model, options: CoreOptions, *, window: bool = False) -> C
     most = min(features, WIDEST_WORD // word_width(layout, 1))
     require(1 <= beat <= most, f"--input-beat must be from 1 to {most:,} for this model")
     if window:
+        require_series(layout, beat)
         return SlidingWindow(with_front_end(bare_core(model, options, "row"), None), beat)
     return with_front_end(bare_core(model, options, "bits"), beat)
 

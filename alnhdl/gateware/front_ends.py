@@ -8,6 +8,7 @@ from amaranth.lib import wiring
 from alnhdl.errors import require
 from alnhdl.gateware.core import Core
 from alnhdl.gateware.words import features_of, lane_width, word_width, words_per_row
+from alnhdl.model import Layout
 
 
 class Wrapper(Core):
@@ -119,15 +120,18 @@ class SlidingWindow(Gatherer):
     slides = True
 
     def __init__(self, inner: Core, beat: int) -> None:
-        layout = inner.model.layout
-        fields = [layout.fields[index] for index in features_of(layout)]
-        require(len(fields) % beat == 0, f"--window cannot make steps of {beat} from {len(fields)} features")
-        for older, newer in zip(fields, fields[beat:], strict=False):
-            coding = ("width", "signed", "zero", "scale", "categories")
-            require(
-                all(getattr(older, name, None) == getattr(newer, name, None) for name in coding),
-                f"--window moves a code from column {newer.name!r} to {older.name!r}, but their formats "
-                "differ; train with one format for both, such as --input '*=q4.12'",
-            )
         super().__init__(inner, beat)
         self.cycles_per_sample = inner.cycles_per_sample
+
+
+def require_series(layout: Layout, beat: int) -> None:
+    """Refuse a layout whose codes would change their meaning as they slide from column to column."""
+    fields = [layout.fields[index] for index in features_of(layout)]
+    require(len(fields) % beat == 0, f"--window cannot make steps of {beat} from {len(fields)} features")
+    coding = ("width", "signed", "zero", "scale", "categories")
+    for older, newer in zip(fields, fields[beat:], strict=False):
+        require(
+            all(getattr(older, name, None) == getattr(newer, name, None) for name in coding),
+            f"--window moves a code from column {newer.name!r} to {older.name!r}, but their formats "
+            "differ; train with one format for both, such as --input '*=q4.12'",
+        )

@@ -67,11 +67,13 @@ class Replay(Wrapper):
         m.d.comb += [truth.addr.eq(row), truth.en.eq(self.busy & ~keeping)]
         m.d.sync += [answer.eq(answers.payload.data), answered.eq(self.busy & answers.valid)]
         m.d.sync += wrong.eq(answered & (answer != truth.data))
+        begun = Signal()  # cycles count from the first word that the core takes
+        m.d.sync += begun.eq(self.busy & (begun | sink.valid & sink.ready))
         with m.If(wrong):
             m.d.sync += self.errors.eq(self.errors + 1)
         with m.If(self.busy):
             m.d.comb += [answers.ready.eq(1), self.o.valid.eq(0)]
-            m.d.sync += [self.cycles.eq(self.cycles + 1), self.busy.eq(Cat(to_check, answered).any())]
+            m.d.sync += [self.cycles.eq(self.cycles + begun), self.busy.eq(Cat(to_check, answered).any())]
             with m.If(answers.valid):
                 m.d.sync += row.eq(Mux(row == last_row, 0, row + 1))
                 with m.If(row == last_row):
