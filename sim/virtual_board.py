@@ -19,13 +19,13 @@ from alnhdl.gateware import uart
 from alnhdl.gateware.board_design import BoardDesign
 from alnhdl.gateware.core import CoreOptions
 from alnhdl.gateware.cores import core_class
+from alnhdl.gateware.verilog import rtlil_to_verilog
 from alnhdl.host.transport import POLL_SECONDS
 from alnhdl.model import Model
 from alnhdl.netlist.family import GENERIC
 from alnhdl.sim import simulators
 from alnhdl.sim.compiled import Machine
 from alnhdl.tools.cache import scratch
-from alnhdl.tools.running import rtlil_to_verilog
 
 DIVISOR = 1  # clocks a bit: the shortest there is
 _BATCH = 32  # bytes that go each way between two visits to Python

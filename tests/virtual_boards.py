@@ -9,7 +9,7 @@ from contextlib import contextmanager
 from alnhdl.gateware.core import CoreOptions
 from alnhdl.sim.virtual_board import VirtualPort, virtual_design
 
-ALNHDL = [sys.executable, "-c", "from alnhdl.cli.main import main; main()"]
+ALNHDL = [sys.executable, "-m", "alnhdl"]
 
 
 @contextmanager

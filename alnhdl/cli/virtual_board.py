@@ -34,15 +34,20 @@ def command(
 ) -> None:
     """Simulate the whole board design behind a serial port. Print its path, and serve until interrupted."""
     from alnhdl.boards import board_named
+    from alnhdl.errors import CheckFailed
+    from alnhdl.flow.sizing import fitting_cores
     from alnhdl.gateware.core import CoreOptions
     from alnhdl.model import load
     from alnhdl.progress import log
     from alnhdl.sim.virtual_board import serve, virtual_design
 
     model, chosen = load(model_path), board_named(board)
-    design = virtual_design(
-        model, CoreOptions(arch, chosen.family, pipeline, blank=blank, lanes=lanes), replay_rows
-    )
+    options = CoreOptions(arch, chosen.family, pipeline, blank=blank, lanes=lanes)
+    try:
+        options = fitting_cores(model, chosen, options)[0]
+    except CheckFailed as reason:
+        log.warning(f"This is only for simulation, since {reason}")
+    design = virtual_design(model, options, replay_rows)
 
     def announce(port: str) -> None:
         click.echo(port)
