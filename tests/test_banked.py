@@ -128,14 +128,7 @@ def test_long_patterns_are_searched_in_parts_and_an_empty_memory_scores_zero():
 
 
 @pytest.mark.parametrize(
-    ("shape", "task"),
-    [
-        ("tables", "classify"),
-        ("tables", "regress"),
-        ("hashed", "regress"),
-        ("sparse", "classify"),
-        ("nearest", "classify"),
-    ],
+    ("shape", "task"), [*zip(CORES, ["classify", "regress"] * 2, strict=True), ("tables", "regress")]
 )
 def test_another_model_loads_with_its_thresholds_and_wiring(shape, task):
     layout = random_layout(np.random.default_rng(0))

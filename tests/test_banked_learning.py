@@ -11,7 +11,7 @@ from alnhdl.gateware.nearest_core import LearningNearestCore
 from alnhdl.gateware.ram_core import LearningRamCore
 from alnhdl.gateware.ram_core_lookup import HashedTables
 from alnhdl.learn import online
-from alnhdl.model import replace
+from alnhdl.model import Ratio, replace
 from alnhdl.sim.runner import simulate_core
 
 CORES = {"hashed": LearningRamCore, "nearest": LearningNearestCore}
@@ -54,6 +54,14 @@ def test_vgram_learns_as_software_does(task, lanes, blank):
     result = teach(LearningNearestCore(model, CoreOptions(lanes=lanes, blank=blank)), 40)
     result.check()
     assert len(result.learned.scorer.values) > 30
+
+
+def test_vgram_stores_a_level_and_a_count_under_a_ratio():
+    model = vgram("regress")
+    memory = replace(model.scorer, values=np.c_[model.scorer.values, np.ones(9, int)])
+    result = teach(LearningNearestCore(replace(model, scorer=memory, head=Ratio(4, 0, 1)), CoreOptions()), 12)
+    result.check()
+    assert result.learned.scorer.values[9:, 0].max() > 5
 
 
 @pytest.mark.full

@@ -11,7 +11,8 @@ from alnhdl.gateware.core import CoreOptions
 from alnhdl.gateware.nearest_core_plan import WIDEST_WORD, LearningNearestPlan, NearestPlan
 from alnhdl.gateware.nearest_core_search import NearestSearch
 from alnhdl.gateware.sequential import Parts, SequentialCore
-from alnhdl.model import Labels, Level, Model, Nearest, replace
+from alnhdl.model import Labels, Model, Nearest, replace
+from alnhdl.model.heads import Quantity
 from alnhdl.netlist.family import Family
 
 
@@ -130,8 +131,8 @@ class LearningNearestCore(NearestCore):
         """What is stored for a label: its bits, its level, or a 1 for its class."""
         if isinstance(self.model.head, Labels):
             return list(label)
-        if isinstance(self.model.head, Level):
-            return [label]
+        if isinstance(self.model.head, Quantity):  # under a ratio, the second score counts
+            return [label, Const(1)][: self.sizes["scores"]]
         return [label == score for score in range(self.sizes["scores"])]
 
     def _append(self, m: Module, parts: Parts, spread: Signal, pattern_due: Any, value_due: Any) -> None:

@@ -9,7 +9,8 @@ from alnhdl.gateware.banked_sizes import Room, Sizes, round_up
 from alnhdl.gateware.banks import Bank, Column, from_image, settings_bank
 from alnhdl.gateware.nearest_core_search import NearestSearch
 from alnhdl.gateware.sequential import Plan
-from alnhdl.model import Level, Model, Nearest, replace
+from alnhdl.model import Model, Nearest, replace
+from alnhdl.model.heads import Quantity
 
 WIDEST_WORD = 256
 _FEWEST_TO_LEARN = 128  # patterns that a learning core has room for, before its headroom
@@ -35,7 +36,7 @@ class NearestPlan(Plan):
         self.memory = cast(Nearest, model.scorer)
         (self.neurons, self.synapses), self.stored = self.memory.pins.shape, len(self.memory.values)
         self.largest = int(self.memory.values.max(initial=1))
-        if self.learns and isinstance(model.head, Level):
+        if self.learns and isinstance(model.head, Quantity):
             self.largest = max(self.largest, (1 << model.output_width) - 1)
         self.require_room_for(self.memory.pins.size * self.stored)
         super().__init__(model, lanes, self.memory.pins, self.neurons * self.largest)
