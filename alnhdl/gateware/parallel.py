@@ -1,6 +1,7 @@
 """The parallel core: the whole model in logic, one sample every clock."""
 
 from collections.abc import Sequence
+from functools import partial
 from typing import Any, Literal
 
 from amaranth import Cat, Const, Module, Mux, Signal, Value
@@ -10,7 +11,7 @@ from alnhdl.gateware.primitives import add_cell
 from alnhdl.model import Model
 from alnhdl.model.encoder import NOISE_BITS
 from alnhdl.netlist import pipeline
-from alnhdl.netlist.cells import TRUE, Netlist, input_bit
+from alnhdl.netlist.cells import TRUE, Cell, Netlist, input_bit
 from alnhdl.netlist.family import Family
 from alnhdl.netlist.lowering import is_all_logic, lower, noise_step
 
@@ -78,15 +79,15 @@ class Wires:
             values.append(register)
         return values[delay]
 
+    def pin(self, cell: Cell, stage: int, literal: int) -> Value:
+        """Return what a cell's pin is joined to. `prove` cuts the wires here."""
+        return self.at(literal, stage)
+
     def build(self, m: Module, family: Family, netlist: Netlist, depth: int = 0, advance: Any = 1) -> Value:
         """Add the cells and `depth` rows of registers, which load when `advance` is high. Return the outputs."""
         for cell, stage in zip(netlist.cells, pipeline.stages(netlist.cells, depth), strict=True):
             self._stages |= dict.fromkeys(cell.outputs, stage)
-
-            def wire(literal: int, stage: int = stage) -> Value:
-                return self.at(literal, stage)
-
-            add_cell(m, family, cell, wire)
+            add_cell(m, family, cell, partial(self.pin, cell, stage))
         outputs = Cat(self.at(literal, depth) for literal in netlist.outputs)
         if self._registers:
             m.d.sync += [register.eq(Mux(advance, value, register)) for register, value in self._registers]

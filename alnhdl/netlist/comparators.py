@@ -13,9 +13,9 @@ from alnhdl.netlist.logic import Logic
 
 def greater(logic: Logic, left: Word, right: Word) -> int:
     """Return `left > right`, rippling up from the lowest bit with as many bits to a LUT as fit."""
-    result = FALSE
-    for place, (a, b) in enumerate(zip_longest(left, right, fillvalue=FALSE)):
-        result = (logic.extend if place else logic.apply)(truth.majority, result, a, b ^ 1)
+    result, inputs = FALSE, logic.support([*left, *right])
+    for a, b in zip_longest(left, right, fillvalue=FALSE):
+        result = (logic.apply if result & ~1 in inputs else logic.extend)(truth.majority, result, a, b ^ 1)
     return result
 
 
