@@ -109,7 +109,7 @@ def test_a_blank_wisard_learns_the_digits(tmp_path, monkeypatch):
         alnhdl("load", "wisard.aln", "--port", port, "--blank")
         again = ("--rows", 100, "--threshold", 1, "--learn", "--replay", 2, "--json")
         replayed = alnhdl("run", "wisard.aln", "train.npz", "--port", port, *again)
-        assert replayed["patterns"] == 200 and 10 <= replayed["errors"] == replayed["expected_errors"] < 70
+        assert replayed["patterns"] == 200 and replayed["mismatches"] == 0 and 10 <= replayed["errors"] < 70
     assert alnhdl("eval", "new.aln", "test.npz", "--json")["accuracy"] == tested["accuracy"]
 
 

@@ -1,5 +1,7 @@
 """`alnhdl run`."""
 
+import operator
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
@@ -26,6 +28,7 @@ from alnhdl.model.metrics import METRICS, quality
 from alnhdl.progress import log
 
 _ROWS_NAMED = 5
+_MOST_REPLAYED_BYTES = 1 << 29
 
 
 @click.command("run")
@@ -80,55 +83,74 @@ def command(
     targets = None if data.targets is None else data.targets[:rows]
     taught = label_words(model, targets) if learn else []
 
-    result: dict[str, Any] = {"samples": len(codes)}
+    outcome = _Outcome({"samples": len(codes)})
     with SerialBoard(model=model, resume=learn or bool(threshold), **connection) as board:
         if threshold:
             board.set_threshold(threshold)
-        if learn:
-            answers, expected, final = _teach(board, codes, taught, replay, result)
+        if replay:
+            outcome.replay(board, codes, taught, replay)
         else:
-            answers, expected = board.output_words(codes), board.model.output_words(codes)
+            answers = outcome.learn(board, codes, taught) if learn else outcome.ask(board, codes)
+            if targets is not None:
+                outcome.result[METRICS[model.task]] = quality(
+                    model.task, targets, word_answers(model, answers)
+                )
         if save:
-            board.read_model().save(save)
-            log.info(f"Wrote what the board has learned to {save}.")
-            result["state_matches"] = board.model.digest == final.digest
-    wrong = [row for row, (got, wanted) in enumerate(zip(answers, expected, strict=True)) if got != wanted]
-    result = {"mismatches": len(wrong)} | result | {"resent_frames": board.resent}
-    if targets is not None and not replay:
-        result[METRICS[model.task]] = quality(model.task, targets, word_answers(model, answers))
-    show(result, as_json)
-    faults = [
-        f"row {at + 1}: the board answers {answers[at]}, the Python model {expected[at]}" for at in wrong
-    ]
-    if replay and result["errors"] != result["expected_errors"]:
-        faults.append("the board and the Python model made a different number of errors")
-    if not result.get("state_matches", True):
-        faults.append("the board has learned another state than the Python model")
-    if faults:
-        raise CheckFailed("\n".join(["the board disagrees with the model:", *faults[:_ROWS_NAMED]]))
+            outcome.save(board, save)
+    show(outcome.result | {"resent_frames": board.resent}, as_json)
+    if outcome.faults:
+        raise CheckFailed("\n".join(["the board disagrees with the Python model:", *outcome.faults]))
 
 
-def _teach(
-    board: SerialBoard, codes: np.ndarray, labels: list[int], epochs: int | None, result: dict[str, Any]
-) -> tuple[list[int], list[int], Model]:
-    """Return the board's answers, the Python model's, and the state that the board should now have."""
-    from alnhdl.learn.online import learn_stream
+@dataclass
+class _Outcome:
+    """Has the board and the Python model do the same work, and notes where they differ."""
 
-    start, capacity = board.model, board.identity.capacity
-    if epochs:
-        report, answers = board.replay_words(codes, labels, epochs), []
-        codes, labels = np.tile(codes, (epochs, 1)), labels * epochs
-    else:
-        answers = board.learn_words(codes, labels)
-    expected, final = learn_stream(start, codes, labels, True, capacity)
-    if isinstance(start.scorer, Nearest) and isinstance(final.scorer, Nearest) and not start.layers:
-        result["full"] = len(final.scorer.values) >= capacity[0]
-        if lost := len(start.scorer.values) + len(codes) - len(final.scorer.values):
-            log.warning(
-                f"The board is full at {capacity[0]:,} patterns: the last {lost:,} rows were not learned."
-            )
-    if epochs:
-        errors = sum(answer != label for answer, label in zip(expected, labels, strict=True))
-        result |= report._asdict() | {"expected_errors": errors}
-        return [], [], final
-    return answers, expected, final
+    result: dict[str, Any]
+    faults: list[str] = field(default_factory=list)
+    learned: Model | None = None  # what the board should hold by now
+
+    def ask(self, board: SerialBoard, codes: np.ndarray) -> list[int]:
+        return self._compare(board.output_words(codes), board.model.output_words(codes))
+
+    def learn(self, board: SerialBoard, codes: np.ndarray, labels: list[int]) -> list[int]:
+        return self._compare(board.learn_words(codes, labels), self._learn_in_python(board, codes, labels))
+
+    def replay(self, board: SerialBoard, codes: np.ndarray, labels: list[int], epochs: int) -> None:
+        report = board.replay_words(codes, labels, epochs)
+        self.result |= {"mismatches": None} | report._asdict()
+        if report.patterns * (codes[0].nbytes + 32) > _MOST_REPLAYED_BYTES:
+            log.warning("This replay is too long to repeat in Python, so it is not checked.")
+            return
+        expected = self._learn_in_python(board, np.tile(codes, (epochs, 1)), labels * epochs)
+        errors = sum(map(operator.ne, expected, labels * epochs))
+        self.result["mismatches"] = abs(report.errors - errors)  # at least: only the count comes back
+        if report.errors != errors:
+            self.faults.append(f"the board made {report.errors:,} errors, the Python model {errors:,}")
+
+    def save(self, board: SerialBoard, path: Path) -> None:
+        board.read_model().save(path)
+        log.info(f"Wrote what the board has learned to {path}.")
+        if self.learned:
+            self.result["state_matches"] = board.model.digest == self.learned.digest
+            if not self.result["state_matches"]:
+                self.faults.append("the board has learned another state")
+
+    def _compare(self, answers: list[int], expected: list[int]) -> list[int]:
+        wrong = [row for row, answer in enumerate(answers) if answer != expected[row]]
+        self.result["mismatches"] = len(wrong)
+        for row in wrong[:_ROWS_NAMED]:
+            self.faults.append(f"row {row + 1}: the board answers {answers[row]}, the model {expected[row]}")
+        return answers
+
+    def _learn_in_python(self, board: SerialBoard, codes: np.ndarray, labels: list[int]) -> list[int]:
+        from alnhdl.learn.online import learn_stream
+
+        start, capacity = board.model, board.identity.capacity
+        expected, self.learned = learn_stream(start, codes, labels, True, capacity)
+        before, after = start.scorer, self.learned.scorer
+        if isinstance(before, Nearest) and isinstance(after, Nearest) and not start.layers:
+            self.result["full"] = len(after.values) >= capacity[0]
+            if lost := len(before.values) + len(codes) - len(after.values):
+                log.warning(f"The board is full at {capacity[0]:,} patterns; {lost:,} rows were not learned.")
+        return expected

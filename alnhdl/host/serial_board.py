@@ -1,6 +1,5 @@
 """A board on a serial port, real or virtual."""
 
-import errno
 import os
 from collections.abc import Iterable, Iterator, Sequence
 from typing import Any, NamedTuple, Self
@@ -13,7 +12,7 @@ from alnhdl.gateware import protocol
 from alnhdl.gateware.protocol import BAUD, BLANK, HASH_BYTES, NO_MODEL, Identity, Op, byte_count, model_hash
 from alnhdl.gateware.words import features_of, lane_width
 from alnhdl.host.labels import label_words, word_answers
-from alnhdl.host.transport import POLL_SECONDS, LinkError, Request, Transport
+from alnhdl.host.transport import LinkError, Request, Transport, open_port
 from alnhdl.model import HashedRams, Model, replace
 from alnhdl.progress import progress_bar
 
@@ -46,7 +45,7 @@ class SerialBoard:
         timeout: float = TIMEOUT,
     ) -> None:
         opens = isinstance(port, str | os.PathLike)
-        self._port = _open(os.fspath(port), baud, timeout) if opens else port
+        self._port = open_port(os.fspath(port), baud, timeout) if opens else port
         self._line = Transport(self._port, str(getattr(self._port, "name", "the port")), timeout)
         self._model = model
         try:
@@ -124,7 +123,8 @@ class SerialBoard:
         self._begin()
         kind, capacity = self._core_class(), self.identity.capacity
         image = self._read(len(kind.image(self.model, capacity)))
-        self._model = kind.restore(self.model, capacity, image)
+        notes = {name: value for name, value in self.model.training.items() if name != "held_back"}
+        self._model = replace(kind.restore(self.model, capacity, image), training=notes)
         self._name(self._hashes[0], model_hash(self.model))
         return self.model
 
@@ -277,22 +277,3 @@ def _blank(model: Model) -> Model:
 
 def _chunks(data: bytes) -> Iterable[bytes]:
     return (data[at : at + protocol.MOST_PAYLOAD] for at in range(0, len(data), protocol.MOST_PAYLOAD))
-
-
-def _open(name: str, baud: int, timeout: float) -> Any:
-    import serial
-    from serial.tools.list_ports import comports
-
-    try:
-        return serial.Serial(name, baud, timeout=POLL_SECONDS, write_timeout=timeout, exclusive=True)
-    except (OSError, ValueError) as error:
-        number = getattr(error, "errno", None)
-        if number == errno.EACCES:
-            reason = "permission denied; on Linux, join the group that owns it (often dialout)"
-        elif number == errno.EAGAIN:
-            reason = "another program is using it"
-        elif number == errno.ENOENT:
-            reason = f"there is no such port (found: {', '.join(p.device for p in comports()) or 'none'})"
-        else:
-            reason = f"it is no serial port at {baud} baud ({error})"
-        raise InputError(f"cannot open --port {name}: {reason}") from error

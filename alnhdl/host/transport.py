@@ -1,12 +1,13 @@
 """Requests and replies over a line that may drop and damage bytes."""
 
+import errno
 import secrets
 import time
 from collections import deque
 from collections.abc import Iterable, Iterator
 from typing import Any, NamedTuple
 
-from alnhdl.errors import CheckFailed
+from alnhdl.errors import CheckFailed, InputError
 from alnhdl.gateware import protocol
 from alnhdl.gateware.protocol import FLAG, SEQUENCES, WINDOW, Op
 
@@ -23,6 +24,25 @@ class Request(NamedTuple):
     op: Op
     payload: bytes = b""
     count: int = 0  # type: ignore[assignment]  # of a request that has no payload
+
+
+def open_port(name: str, baud: int, timeout: float) -> Any:
+    import serial
+    from serial.tools.list_ports import comports
+
+    try:
+        return serial.Serial(name, baud, timeout=POLL_SECONDS, write_timeout=timeout, exclusive=True)
+    except (OSError, ValueError) as error:
+        number = getattr(error, "errno", None)
+        if number == errno.EACCES:
+            reason = "permission denied; on Linux, join the group that owns it (often dialout)"
+        elif number == errno.EAGAIN:
+            reason = "another program is using it"
+        elif number == errno.ENOENT:
+            reason = f"there is no such port (found: {', '.join(p.device for p in comports()) or 'none'})"
+        else:
+            reason = f"it is no serial port at {baud} baud ({error})"
+        raise InputError(f"cannot open --port {name}: {reason}") from error
 
 
 class Transport:
