@@ -80,14 +80,25 @@ BAD_FILES = [
     ("picture.png", "x", "not an image"),
 ]
 BAD_OPTIONS = [
-    ("--label nope", "--label nope"), ("--label 0", "--label 0"), ("--label 4", "--label 4"),
-    ("--label *", "besides the label"), ("--label x --label label", "0 or 1"),
-    ("--label x --label y --task regress", "one label column"), ("--task regress", "line 2, column 'label'"),
-    ("--input x", "COLUMN=FORMAT"), ("--input x=f32", "x=f32"), ("--input x=u0", "1 to 62"),
-    ("--input x=q40.40", "1 to 62"), ("--input z=u8", "matches no"), ("--input *=ignore", "no column to learn"),
-    ("--encoding nope", "--encoding"), ("--encoding hex", "--encoding"), ("--delimiter ab", "--delimiter"),
-    ("--no-header", "line 1"), ("--decimal ,", "line 2, column 'y'"),
-]  # fmt: skip
+    ("--label nope", "--label nope"),
+    ("--label 0", "--label 0"),
+    ("--label 4", "--label 4"),
+    ("--label *", "besides the label"),
+    ("--label x --label label", "0 or 1"),
+    ("--label x --label y --task regress", "one label column"),
+    ("--task regress", "line 2, column 'label'"),
+    ("--input x", "COLUMN=FORMAT"),
+    ("--input x=f32", "x=f32"),
+    ("--input x=u0", "1 to 62"),
+    ("--input x=q40.40", "1 to 62"),
+    ("--input z=u8", "matches no"),
+    ("--input *=ignore", "no column to learn"),
+    ("--encoding nope", "--encoding"),
+    ("--encoding hex", "--encoding"),
+    ("--delimiter ab", "--delimiter"),
+    ("--no-header", "line 1"),
+    ("--decimal ,", "line 2, column 'y'"),
+]
 
 
 @pytest.mark.parametrize(("name", "content", "message"), BAD_FILES, ids=[case[0] for case in BAD_FILES])
@@ -109,17 +120,26 @@ def test_bad_options(tmp_path, options, message):
 @pytest.mark.parametrize(
     ("words", "message"),
     [
-        ("info nowhere.aln", "nowhere.aln"), ("info .", "directory"), ("info rows.csv", "not an alnhdl model"),
-        ("predict model.aln nowhere.csv", "nowhere.csv"), ("predict model.aln empty", "no images"),
-        ("predict model.aln words.csv", "line 2, column 'x'"), ("predict model.aln wide.npz", "4 columns"),
-        ("predict model.aln rows.csv -o no/out.csv", "no folder"), ("predict model.aln rows.csv -o empty", "directory"),
-        ("eval model.aln rows.csv", "--label"), ("eval model.aln rows.csv --label c", "none of the labels"),
-        ("export model.aln -o out", "--format"), ("export model.aln -o out.c --pipeline 2", "--pipeline"),
-        ("export model.aln -o out.c --name 1", "--name"), ("export model.aln -o out.v --name module", "module"),
-        ("export model.aln -o out.v --arch lazy", "lazy"), ("report model.aln words.csv -o out", "--label"),
+        ("info nowhere.aln", "nowhere.aln"),
+        ("info .", "directory"),
+        ("info rows.csv", "not an alnhdl model"),
+        ("predict model.aln nowhere.csv", "nowhere.csv"),
+        ("predict model.aln empty", "no images"),
+        ("predict model.aln words.csv", "line 2, column 'x'"),
+        ("predict model.aln wide.npz", "4 columns"),
+        ("predict model.aln rows.csv -o no/out.csv", "no folder"),
+        ("predict model.aln rows.csv -o empty", "directory"),
+        ("eval model.aln rows.csv", "--label"),
+        ("eval model.aln rows.csv --label c", "none of the labels"),
+        ("export model.aln -o out", "--format"),
+        ("export model.aln -o out.c --pipeline 2", "--pipeline"),
+        ("export model.aln -o out.c --name 1", "--name"),
+        ("export model.aln -o out.v --name module", "module"),
+        ("export model.aln -o out.v --arch lazy", "lazy"),
+        ("report model.aln words.csv -o out", "--label"),
         ("nope", "No such command"),
     ],
-)  # fmt: skip
+)
 def test_bad_commands(tmp_path, monkeypatch, words, message):
     monkeypatch.chdir(tmp_path)
     saved(tmp_path)

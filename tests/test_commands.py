@@ -144,7 +144,8 @@ def test_a_full_disk_keeps_the_old_file(tmp_path):
 def test_a_signal_during_the_write_keeps_the_old_file(tmp_path, stop):
     path, out = saved(tmp_path)[1], tmp_path / "model.c"
     out.write_text("old")
-    program = f"import os, signal; signal.signal(2, signal.default_int_handler); os.fsync = lambda _: signal.raise_signal({int(stop)})"
+    program = "import os, signal; signal.signal(signal.SIGINT, signal.default_int_handler)"
+    program += f"; os.fsync = lambda _: signal.raise_signal({int(stop)})"
     command = [sys.executable, "-c", f"{program}; import alnhdl.__main__", "export", path, "-o", out]
     done = subprocess.run(command, capture_output=True, text=True)
     assert done.returncode in (128 + stop, -stop) and "Traceback" not in done.stderr

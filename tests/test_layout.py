@@ -153,6 +153,12 @@ def test_pixels_share_a_format_and_pass_without_a_copy():
         layout.codes(np.zeros((2, 5, 6)))
 
 
+def test_bytes_divided_by_255_get_their_bytes_back():
+    images = np.arange(256, dtype=np.uint8).reshape(16, 4, 4)
+    scaled = images / np.float32(255)
+    np.testing.assert_array_equal(infer_layout(scaled).codes(scaled), images.reshape(16, -1))
+
+
 def test_flattened_images_are_recognized_and_tables_are_not():
     noise = np.random.default_rng(0).normal(size=(100, 10, 10))
     assert infer_layout(gaussian_filter(noise, (0, 1, 1)).reshape(100, -1)).image_shape == (10, 10)

@@ -192,26 +192,36 @@ def test_a_header_is_told_from_data(tmp_path, text, rows, first):
     assert (len(data), data.features.columns[0]) == (rows, first)
 
 
+TYPO = "x,y\n" + "1,a\n" * 20 + "oops,b\n"
+
+
 @pytest.mark.parametrize(
     ("text", "message", "settles", "features", "targets"),
     [
-        ("x,label\n1,a\n2,A\n3,a\n", "--label-case", {"reading": Reading(label_case="keep")}, [1, 2, 3], "aAa"),
-        ("x,label\n1,a\n2,A\n3,a\n4,b\n", "--label-case", {"reading": Reading(label_case="merge")}, [1, 2, 3, 4], "aaab"),
-        ('x,label\n"1,234",a\n7,b\n', "line 2, column 'x'.*--decimal", {"reading": Reading(decimal=".")}, [1234, 7], "ab"),
-        ('x,label\n"1,234",a\n7,b\n', "--decimal", {"reading": Reading(decimal=",")}, [1.234, 7], "ab"),
-        ("x,label\n1,EU\n2,NA\n", "--missing", {"reading": Reading(missing=("",))}, [1, 2], ["EU", "NA"]),
-        ("a,1.5,2\nb,2.5,3\na,3.5,4\nb,1,5\n" * 2, "--label 1", {"labels": ["1"]}, [1.5, 2.5, 3.5, 1] * 2, "ab" * 4),
-        ("x:y\n1:a\n2:b\n", "--delimiter", {"reading": Reading(delimiter=":")}, [1, 2], "ab"),
-        ("x,y\n" + "1,a\n" * 20 + "oops,b\n", "line 22, column 'x'.*--missing", {"reading": Reading(missing=("oops",))}, [1] * 20 + [np.nan], "a" * 20 + "b"),
-        ("x,y\n" + "1,a\n" * 20 + "x1,b\n", "x=category", {"formats": {"x": "category"}}, ["1"] * 20 + ["x1"], "a" * 20 + "b"),
+        ("x,y\n1,a\n2,A\n3,a\n", "--label-case", {"label_case": "keep"}, [1, 2, 3], "aAa"),
+        ("x,y\n1,a\n2,A\n3,a\n4,b\n", "--label-case", {"label_case": "merge"}, [1, 2, 3, 4], "aaab"),
+        ('x,y\n"1,234",a\n7,b\n', "line 2, column 'x'.*--decimal", {"decimal": "."}, [1234, 7], "ab"),
+        ('x,y\n"1,234",a\n7,b\n', "--decimal", {"decimal": ","}, [1.234, 7], "ab"),
+        ("x,y\n1,EU\n2,NA\n", "--missing", {"missing": ("",)}, [1, 2], ["EU", "NA"]),
+        (
+            "a,1.5,2\nb,2.5,3\n" * 4 + "a,1,7\n",
+            "--label 1",
+            {"labels": ["1"]},
+            [1.5, 2.5] * 4 + [1],
+            "ababababa",
+        ),
+        ("x:y\n1:a\n2:b\n", "--delimiter", {"delimiter": ":"}, [1, 2], "ab"),
+        (TYPO, "line 22, column 'x'.*--missing", {"missing": ("oops",)}, [1] * 20 + [np.nan], "a" * 20 + "b"),
+        (TYPO, "x=category", {"formats": {"x": "category"}}, ["1"] * 20 + ["oops"], "a" * 20 + "b"),
     ],
-)  # fmt: skip
+)
 def test_what_is_ambiguous_names_the_option_that_settles_it(
     tmp_path, text, message, settles, features, targets
 ):
     with pytest.raises(InputError, match=message):
         read_data(written(tmp_path, text))
-    data = read_data(tmp_path / "data.csv", **settles)
+    options = settles if settles.keys() & {"labels", "formats"} else {"reading": Reading(**settles)}
+    data = read_data(tmp_path / "data.csv", **options)
     np.testing.assert_equal(data.features.iloc[:, 0].tolist(), features)
     assert data.targets.tolist() == list(targets)
 

@@ -10,7 +10,7 @@ import numpy as np
 
 from alnhdl import limits
 from alnhdl.data.formats import KINDS, fixed_format, formats_by_column
-from alnhdl.data.scaling import integer_field, is_whole, number_field
+from alnhdl.data.scaling import integer_field, is_whole, number_field, scaled_bytes
 from alnhdl.errors import InputError, require
 from alnhdl.model import Category, Field, Layout, Number, replace
 from alnhdl.model.coding import as_rows, distinct_texts, is_frame, numbers_of
@@ -86,7 +86,7 @@ def _pixel_layout(rows: Any, names: list[str], fixed: dict[str, str]) -> Layout 
         extremes = np.array([rows.min(**axis), rows.max(**axis)], sample.dtype)  # NaN if a pixel is missing
         values = np.append(sample, extremes)
         require(np.isfinite(values).any(), "the images have no values")
-        shared = number_field("", values)
+        shared = scaled_bytes(values) or number_field("", values)
     else:
         return None
     fields = (

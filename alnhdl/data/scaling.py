@@ -39,6 +39,16 @@ def integer_field(name: str, lowest: int, highest: int) -> Number:
     return Number(name, width, -(1 << width - 1), (1 << width - 1) - 1, signed=True)
 
 
+def scaled_bytes(values: np.ndarray) -> Number | None:
+    """Recognize pixels that were bytes before they were divided by 255, and give them their bytes back."""
+    if is_whole(values) or not np.isfinite(values).all():
+        return None
+    low, step = float(values.min()), (float(values.max()) - float(values.min())) / 255
+    if not 0 < step < math.inf or np.abs(((values - low) / step + 0.5) % 1 - 0.5).max() > 0.01:
+        return None
+    return Number("", 8, 0, 255, zero=low, scale=step)
+
+
 def is_whole(values: np.ndarray) -> bool:
     return values.dtype.kind != "f" or bool(np.all(values == np.floor(values)))
 

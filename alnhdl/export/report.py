@@ -121,7 +121,7 @@ def _looks(model: Model, codes: np.ndarray | None) -> list[dict[str, Any]]:
             (
                 model.layout.fields[i].name,
                 weights[i] / weights.sum(),
-                np.sign(slopes[i]) * (abs(slopes[i]) > weights[i] / 3),
+                np.sign(slopes[i]) * (abs(slopes[i]) > weights[i] / 8),
             )
             for i in ranked
         ]
