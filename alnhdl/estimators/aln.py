@@ -10,6 +10,8 @@ class _ALN:
     gates: int | None = None
     bits: int | None = None
     leaves: int | None = None
+    temperature: float | None = None
+    augment: float | None = None
     vote: int | None = None
     encoder: str | None = None
     decoder: str | None = None
@@ -26,6 +28,8 @@ class ALNClassifier(_ALN, Classifier):
     trainer: "backfit" (the default), or "adaptive" for Armstrong's rule.
     gates: a ceiling on the two-input gates.
     bits: encoder bits per feature.
+    leaves: of one tree.
+    temperature, augment: for backfitting, as in `WisardClassifier`.
 
     The other parameters belong to the adaptive trainer; docs/aln.md describes them.
     """

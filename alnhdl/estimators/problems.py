@@ -8,6 +8,7 @@ import numpy as np
 from alnhdl import limits
 from alnhdl.errors import InputError, require
 from alnhdl.learn.problem import Problem
+from alnhdl.learn.trainers import converted
 from alnhdl.model import Layout, Task
 
 ClassWeight = str | Mapping[Any, float] | None
@@ -79,7 +80,8 @@ def _class_weights(given: ClassWeight, classes: np.ndarray, targets: np.ndarray)
     if not isinstance(given, Mapping):
         raise InputError(f"class_weight must be balanced, or a weight for each class, not {given!r}")
     # The command line spells every class as text. A fold of a search may lack a class that has a weight.
-    weights = np.array([given.get(value, given.get(str(value), np.nan)) for value in classes.tolist()], float)
+    found = [given.get(value, given.get(str(value), np.nan)) for value in classes.tolist()]
+    weights = np.array([converted("a class_weight", weight, float) for weight in found])
     unused = len(given) - np.count_nonzero(~np.isnan(weights))
     require(
         not (unused and np.isnan(weights).any()), "class_weight names a class that the data does not have"

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, fields
+from functools import cached_property, partial
 from typing import Annotated, Any, Self, get_type_hints
 
 from msgspec import Meta
@@ -10,10 +11,13 @@ from alnhdl.errors import CheckFailed, require
 from alnhdl.learn.problem import Budget, Effort, Job, Problem
 from alnhdl.learn.trainers import Trainer, converted, find_trainer
 from alnhdl.model import Model, replace
+from alnhdl.netlist.cost import count_luts
 from alnhdl.netlist.family import Family, family_named
 
 DEFAULT_TARGET = "xc7"
-_TABLE_SHARE = 0.5
+
+# Of a board's block RAM, tried in turn. The wiring, the thresholds and the link need the rest.
+_TABLE_SHARES = (0.6, 0.4, 0.25, 0.12, 0.06)
 
 
 @dataclass(frozen=True)
@@ -33,7 +37,7 @@ class Recipe:
 
     @classmethod
     def of(cls, parameters: Mapping[str, Any]) -> Self:
-        """Check the parameters that all families share; the rest go to the trainer. None means the default."""
+        """Check the parameters that all families share; the rest go to the trainer. None is the default."""
         types = get_type_hints(cls, include_extras=True)
         shared = {each.name for each in fields(cls)} - {"settings"}
         given = {name: value for name, value in parameters.items() if value is not None}
@@ -42,61 +46,71 @@ class Recipe:
 
     def __post_init__(self) -> None:
         find_trainer(self.model, self.trainer)
-        require(
-            not (self.board and self.target), "give a target or a board, not both: a board has its family"
-        )
+        require(not (self.board and self.target), "give a target or a board, not both")
         self.family  # noqa: B018 - an unknown family or board is refused before any data is read
 
-    @property
+    @cached_property
     def family(self) -> Family:
         return self._board.family if self.board else family_named(self.target or DEFAULT_TARGET)
 
     def trainer_for(self, task: str) -> Trainer:
         return find_trainer(self.model, self.trainer, task)
 
-    def job(self, budget: Budget | None = None) -> Job:
-        return Job(self.random_state, self.effort, self.family.lut_size, budget)
-
-    def train(self, problem: Problem, train: Callable[..., Model] | None = None) -> Model:
-        """Train within the budget or the board. `train` stands in for the trainer's own function."""
+    def train(self, problem: Problem, stand_in: Callable[..., Model] | None = None) -> Model:
+        """Train within the budget or the board, by the trainer's own function or by `stand_in`."""
         trainer = self.trainer_for(problem.task)
-        settings, learn = trainer.checked(self.settings), train or trainer.train
-
+        learn = partial(stand_in or trainer.train, problem, **trainer.checked(self.settings))
         divides = trainer.in_memory and problem.task == "regress"
         advice = "so it has no parallel core to count LUTs of; bound it by a board or by memory_kib"
         require(not (divides and self.luts), f"this model divides a sum by a count, {advice}")
-
-        def within(luts: int | None, cost: Callable[[Model], int]) -> Model:
-            luts = min(filter(None, (luts, self.luts)), default=None)
-            model = learn(problem, self.job(Budget(luts, cost) if luts else None), **settings)
-            if luts and cost(model) > luts:
-                raise CheckFailed(f"the model takes {cost(model):,} LUTs, past the budget of {luts:,}")
-            return model
-
-        if self.board and trainer.in_memory and not self.luts:
-            settings.setdefault("memory_kib", _TABLE_SHARE * self._board.memory_bits / 8192)
-        elif self.board:
+        if not self.board:
+            model = self._within(learn, self.luts, partial(count_luts, family=self.family))
+        elif trainer.in_memory and not self.luts:
+            model = self._in_block_ram(learn)
+        else:
             from alnhdl.flow.fit import fit_board
 
-            return self.noted(fit_board(within, self._board), trainer, len(problem.codes))
-        return self.noted(within(None, self._count_luts), trainer, len(problem.codes))
+            model = fit_board(partial(self._within, learn), self._board, self.luts)
+        return self._noted(model, trainer, len(problem.codes))
 
-    def noted(self, model: Model, trainer: Trainer, rows: int) -> Model:
+    def _job(self, budget: Budget | None = None) -> Job:
+        return Job(self.random_state, self.effort, self.family.lut_size, budget)
+
+    def _within(self, learn: Callable[..., Model], luts: int | None, cost: Callable[[Model], int]) -> Model:
+        model = learn(self._job(Budget(luts, cost) if luts else None))
+        if luts and (size := cost(model)) > luts:
+            raise CheckFailed(f"the model takes {size:,} LUTs, past the budget of {luts:,}")
+        return model
+
+    def _in_block_ram(self, learn: Callable[..., Model]) -> Model:
+        """Shrink the memories until the board has room for the core."""
+        from alnhdl.flow.sizing import fitting_cores
+        from alnhdl.gateware.core import CoreOptions
+
+        board_kib = self._board.memory_bits / 8192
+        for share in _TABLE_SHARES:
+            kib = min(share * board_kib, float(self.settings.get("memory_kib", board_kib)))
+            model = learn(self._job(), memory_kib=kib)
+            try:
+                fitting_cores(model, self._board, CoreOptions("banked"))
+            except CheckFailed:
+                continue
+            return model
+        raise CheckFailed(
+            f"even a small {self.model} of these inputs outgrows the {self._board.name}'s block RAM"
+        )
+
+    def _noted(self, model: Model, trainer: Trainer, rows: int) -> Model:
         """Record how the model was trained, and its size. No times: the same seed gives the same bytes."""
         notes: dict[str, Any] = {"trainer": trainer.name, "seed": self.random_state, "effort": self.effort}
-        notes |= {"rows": model.training.get("rows", rows), "target": self.family.name}
+        notes |= {"rows": rows, "target": self.family.name}
         notes |= {"board": self._board.name} if self.board else {}
         notes |= {"budget": self.luts} if self.luts else {}
-        notes |= {} if "memory_kib" in model.training else {"luts": self._count_luts(model)}
+        notes |= {} if "memory_kib" in model.training else {"luts": count_luts(model, self.family)}
         return replace(model, training=model.training | notes)
 
-    def _count_luts(self, model: Model) -> int:
-        from alnhdl.netlist.cost import count_luts
-
-        return count_luts(model, self.family)
-
-    @property
+    @cached_property
     def _board(self) -> Any:
         from alnhdl.boards import board_named
 
-        return board_named(self.board)
+        return board_named(str(self.board))

@@ -12,6 +12,7 @@ class _VGRAM:
     cells: str | None = None
     placement: str | None = None
     radius: float | None = None
+    shift: int | None = None
     bits: int | None = None
     spacing: str | None = None
     memory_kib: float | None = None
@@ -26,6 +27,7 @@ class VGRAMClassifier(_VGRAM, Classifier):
     cells: "minchinton" compares each synapse's value with the next one's; "thermometer" with a threshold.
     placement: synapses fall anywhere ("uniform"), or around the neuron's place in the input ("gaussian").
     radius: the Gaussian's standard deviation, in pixels or columns.
+    shift: also store each image moved this many pixels each way, in five times the memory.
     bits, spacing: a thermometer's thresholds per feature, and "quantile", "uniform" or "gaussian".
     memory_kib: a ceiling on the stored patterns; to keep to it, rows may be left out.
     """

@@ -37,13 +37,25 @@ def _counts_rows(estimator: "WisardClassifier") -> bool:
 
 
 @parameters
-class WisardClassifier(_Wisard, Classifier):
+class _Backfit:
+    shared: float | None = None
+    temperature: float | None = None
+    augment: float | None = None
+
+
+@parameters
+class WisardClassifier(_Wisard, _Backfit, Classifier):
     """A WiSARD for classes or for several labels.
 
     trainer: "backfit" (the default) learns the wiring too; "one-pass" is the classic rule.
     nodes: RAM nodes over all classes.
     tuple_size: pins of a RAM node.
     bits: encoder bits per feature.
+
+    Backfitting only:
+    shared: the share of nodes that vote for several classes.
+    temperature: of the softmax that weighs the rows, relative to the number of votes.
+    augment: the strength of the warps or the jitter; 0 is none.
 
     One pass only:
     spacing: of the thermometer's thresholds: "quantile", "uniform" or "gaussian".
@@ -113,7 +125,7 @@ class WisardClassifier(_Wisard, Classifier):
 
 
 @parameters
-class WisardRegressor(_Wisard, Regressor):
+class WisardRegressor(_Wisard, _Backfit, Regressor):
     """A WiSARD that answers a number. With trainer="one-pass" it is Regression WiSARD.
 
     The parameters are those of `WisardClassifier`.

@@ -115,7 +115,7 @@ def _merged(shared: np.ndarray, wanted: int | None) -> np.ndarray:
         np.fill_diagonal(lift, 0)
         low, high = sorted(np.unravel_index(lift.argmax(), lift.shape))
         # Among many groups, some pair shares more than chance merely by lying side by side.
-        if not wanted and len(links) <= _MOST_UNASKED and lift[low, high] < np.clip(len(links) / 6, 1, 2):
+        if not wanted and len(links) <= _MOST_UNASKED and lift[low, high] < min(len(links) / 7, 2):
             break
         links[low] += links[high]
         links[:, low] += links[:, high]

@@ -20,7 +20,7 @@ from alnhdl.learn.held_back import (
 )
 from alnhdl.learn.problem import Job, Problem
 from alnhdl.learn.tally import Tally, bloom_rams, sparse_rams
-from alnhdl.learn.thermometer import Bits, Spacing, encode, thermometer
+from alnhdl.learn.thermometer import Bits, Spacing, busyness, encode, thermometer
 from alnhdl.learn.wiring import Count, Entries, Kibibytes, Shape, TupleSize, Wiring
 from alnhdl.model import ArgMax, HashedRams, Model, SparseRams
 
@@ -129,14 +129,16 @@ def start(
     bleach: Annotated[int, Meta(ge=1, le=FULL_COUNT)] | None = None,
     exact: bool = False,
     entries: Entries | None = None,
-    hashes: Annotated[int, Meta(ge=1, le=8)] = 2,
+    hashes: Annotated[int, Meta(ge=1, le=8)] = 3,
     memory_kib: Kibibytes | None = None,
 ) -> Learner:
     """Wire a network to suit the rows, and learn them."""
     require(not (exact and (job.budget or memory_kib or entries)), "exact tables cannot be bounded in size")
     encoder, classes = thermometer(problem, bits, spacing), len(problem.classes)
     rows = int(np.bincount(problem.targets).max())
-    shape = Shape(encoder, classes, rows, nodes, entries, memory_kib, hashes, shared_wiring)
+    shape = Shape(
+        encoder, busyness(encoder, problem), classes, rows, nodes, entries, memory_kib, hashes, shared_wiring
+    )
 
     def learned(rows: Problem, size: int, nodes: int) -> Learner:
         wiring = shape.wire(size, nodes, job)

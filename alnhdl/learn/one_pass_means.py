@@ -5,9 +5,9 @@ import numpy as np
 from alnhdl.learn.held_back import HeldBack, best_of, largest_within, row_weights, search_sample, splits
 from alnhdl.learn.levels import mean_head
 from alnhdl.learn.problem import Job, Problem
-from alnhdl.learn.thermometer import Bits, Spacing, encode, thermometer
+from alnhdl.learn.thermometer import Bits, Spacing, busyness, encode, thermometer
 from alnhdl.learn.wiring import Count, Entries, Kibibytes, Shape, TupleSize, Wiring
-from alnhdl.model import HashedRams, Head, Model, Ratio
+from alnhdl.model import HashedRams, Head, Model, Ratio, replace
 from alnhdl.model.ram_lookup import hash_addresses, read_addresses
 from alnhdl.model.rams import tabulate_hashes
 
@@ -15,6 +15,7 @@ _TUPLE_SIZES = (4, 6, 8, 12, 16, 24, 32, 48)
 _LEVEL_BITS = 8
 _MOST_COUNT = 3  # a crowded entry says little about one row, so it must not outweigh the others
 _MOST_SHARE = 15
+_ROWS_FOR_A_SLOPE = 30
 
 
 def train(
@@ -33,7 +34,14 @@ def train(
     ceiling = _MOST_COUNT * ((1 << _LEVEL_BITS) - 1) if ratio else _MOST_SHARE
     sizes = (2 if ratio else len(problem.classes), len(problem.codes), nodes, entries, memory_kib)
     encoder = thermometer(problem, bits, spacing)
-    shape = Shape(encoder, *sizes, shared=True, entry_bits=ceiling.bit_length(), fewest_nodes=64)
+    shape = Shape(
+        encoder,
+        busyness(encoder, problem),
+        *sizes,
+        shared=True,
+        entry_bits=ceiling.bit_length(),
+        fewest_nodes=64,
+    )
 
     def rams(rows: Problem, wiring: Wiring) -> HashedRams:
         counts, sums = _totals(rows, wiring, _values(rows, ratio))
@@ -50,7 +58,9 @@ def train(
             planes = encode(encoder, rows.layout, rows.codes[held])
             parts.append((held, rams(rows.take(kept), wiring).scores(planes)[:, : len(held)]))
         held_back = HeldBack.of(rows, parts, len(wiring.pins))
-        return held_back, ratio or held_back.label_head(ceiling * wiring.pins.shape[1])
+        return held_back, _stretched(ratio, held_back) if ratio else held_back.label_head(
+            ceiling * wiring.pins.shape[1]
+        )
 
     def merit(size: int) -> float:
         held_back, head = tried(
@@ -65,6 +75,16 @@ def train(
 
     size = best_of(shape.tuple_sizes(tuple_size, job, _TUPLE_SIZES), merit)
     return largest_within(job, shape.most_nodes(size, job), build)
+
+
+def _stretched(ratio: Ratio, held_back: HeldBack) -> Ratio:
+    """Means of means huddle around the overall mean. Undo that by the slope that held-back rows show."""
+    answers = ratio.zero + ratio.scale * ratio.decide(held_back.scores)
+    if len(answers) < _ROWS_FOR_A_SLOPE or not np.ptp(answers):
+        return ratio
+    slope = np.clip(np.cov(answers, held_back.truth)[0, 1] / answers.var(ddof=1), 1, 4)
+    zero = held_back.truth.mean() + slope * (ratio.zero - answers.mean())
+    return replace(ratio, zero=zero, scale=slope * ratio.scale)
 
 
 def _values(problem: Problem, ratio: Ratio | None) -> np.ndarray:

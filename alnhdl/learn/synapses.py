@@ -23,7 +23,7 @@ class Synapses:
     @property
     def useful_neurons(self) -> int:
         """Past this many, neurons mostly repeat each other."""
-        return max(len(self.thermometer or self.layout.fields) // 4, 32)
+        return int(np.clip(len(self.thermometer or self.layout.fields) // 4, 32, 256))
 
     def wire(self, rng: np.random.Generator, neurons: int, synapses: int) -> tuple[Encoder, np.ndarray]:
         """Return the encoder, and the pins as [neuron, synapse]."""
@@ -39,9 +39,9 @@ class Synapses:
         if bits:
             order = np.argsort(bits.fields, kind="stable")
             first, stop = (np.searchsorted(bits.fields[order], fields, side) for side in ("left", "right"))
-            return bits, 1 + order[rng.integers(first, stop)]
+            return bits, 1 + order[rng.integers(first, stop)].astype(np.int32)
         cells = Encoder(np.full(fields.size, Test.LESS), fields.ravel(), np.roll(fields, -1, axis=1).ravel())
-        return cells, 1 + np.arange(fields.size).reshape(fields.shape)
+        return cells, 1 + np.arange(fields.size, dtype=np.int32).reshape(fields.shape)
 
     def _around_centres(self, rng: np.random.Generator, neurons: int, synapses: int) -> np.ndarray:
         """Spread the neurons evenly over the image, or along the columns, and draw fields around each."""

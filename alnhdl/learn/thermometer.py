@@ -74,10 +74,27 @@ def encode(encoder: Encoder, layout: Layout, codes: np.ndarray) -> np.ndarray:
     return planes
 
 
-def random_pins(rng: np.random.Generator, signals: int, nodes: int, size: int) -> np.ndarray:
-    """Wire [node, pin] to signals 1..`signals`: each is read as often as any other, and once by a node."""
+def busyness(encoder: Encoder, problem: Problem) -> np.ndarray:
+    """Return, for each encoder bit, in how many of a sample of rows it has its rarer value."""
+    rows = np.random.default_rng(0).integers(len(problem.codes), size=1024)
+    ones = np.bitwise_count(encode(encoder, problem.layout, problem.codes[rows])[1:]).sum(1)
+    return np.minimum(ones, len(rows) - ones)
+
+
+def random_pins(
+    rng: np.random.Generator, signals: int, nodes: int, size: int, busy: np.ndarray | None = None
+) -> np.ndarray:
+    """Wire [node, pin] to signals 1..`signals`: each is read as often as any other, and once by a node.
+
+    Given their `busyness`, each node gets a like mix of busy and idle bits, so that no RAM fills up early.
+    """
     if size >= signals:
         return np.array([np.resize(rng.permutation(signals), size) for _ in range(nodes)], np.int32) + 1
     each = signals // size
     rounds = [rng.permutation(signals)[: each * size] for _ in range(-(-nodes // each))]
+    if busy is not None:
+        rounds = [
+            rng.permuted(bits[np.argsort(busy[bits], kind="stable")].reshape(size, each), axis=1).T
+            for bits in rounds
+        ]
     return np.concatenate(rounds).astype(np.int32).reshape(-1, size)[:nodes] + 1

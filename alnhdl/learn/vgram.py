@@ -1,7 +1,8 @@
 """VG-RAM: each neuron stores what it saw of every row, beside that row's answer."""
 
 from dataclasses import dataclass
-from typing import Annotated
+from itertools import product
+from typing import Annotated, Any
 
 import numpy as np
 from msgspec import Meta
@@ -14,20 +15,19 @@ from alnhdl.learn.levels import mean_head
 from alnhdl.learn.problem import Job, Problem
 from alnhdl.learn.synapses import Cells, Placement, Synapses
 from alnhdl.learn.thermometer import Bits, Spacing, encode, thermometer
+from alnhdl.learn.vgram_sizes import FEWEST_NEURONS, Sizes
 from alnhdl.learn.wiring import KIB, Count, Kibibytes
-from alnhdl.model import ArgMax, Encoder, Head, Model, Nearest
+from alnhdl.model import ArgMax, Encoder, Head, Layout, Model, Nearest
 from alnhdl.model.nearest_search import read_patterns
 from alnhdl.netlist.lowering import MAX_STORED_BITS
 from alnhdl.progress import log
 
 _DEFAULT_KIB = 340  # three quarters of the largest board's block RAM
-_WIRING_BITS = 30  # what a core stores for a synapse besides its patterns
-_FEWEST_NEURONS, _MOST_NEURONS = 12, 256
 _LEVEL_BITS = 10
 _USUAL_VOTE, _HEAVIEST_VOTE = 4, 63  # for weighted rows, whose mean weight is 1
 _LEAST_WEIGHT = 1e-4  # a lighter row is not stored: it would only keep others from being the nearest
 _SYNAPSES = (16, 32, 64, 128)
-_IMAGE_SYNAPSES = (128,)
+_IMAGE_NEURONS = 64  # with room for so many, images do best with the longest patterns
 
 
 def train(
@@ -39,6 +39,7 @@ def train(
     cells: Cells | None = None,
     placement: Placement | None = None,
     radius: Annotated[float, Meta(gt=0, le=limits.COLUMNS)] | None = None,
+    shift: Annotated[int, Meta(ge=0, le=limits.COLUMNS)] = 0,
     bits: Bits | None = None,
     spacing: Spacing | None = None,
     memory_kib: Kibibytes | None = None,
@@ -50,107 +51,91 @@ def train(
     require(cells == "thermometer" or not (bits or spacing), "Minchinton cells have no bits or spacing")
     require(placement == "gaussian" or not radius, "uniform synapses have no radius")
     encoder = thermometer(problem, bits, spacing, total=1024) if cells == "thermometer" else None
-    plan = _Plan(
-        job, Synapses(problem.layout, placement, radius, encoder), nodes, bool(memory_kib or job.budget)
-    )
-    room = int((memory_kib or _DEFAULT_KIB) * KIB)
+    require(is_image or not shift, "shift needs images")
+    sensors, views = Synapses(problem.layout, placement, radius, encoder), _views(problem.layout, shift)
     order = _fair_order(problem, job)
     problem = problem.take(order[row_weights(problem)[order] >= _LEAST_WEIGHT])
+    rows, room = len(problem.codes), int((memory_kib or _DEFAULT_KIB * len(views)) * KIB)
+    value_bits = int(_values(problem).max(initial=1)).bit_length() * (len(problem.classes) or 2)
+
+    def sizes(width: int) -> Sizes:
+        return Sizes(width, rows, len(views), len(problem.classes), value_bits)
+
+    def plan(width: int, room: int) -> _Plan:
+        size = sizes(width)
+        neurons, stored = nodes or size.neurons(room, sensors.useful_neurons), rows
+        if memory_kib or job.budget:
+            neurons, stored = size.within(room, neurons, may_drop_neurons=not nodes)
+        size.check(neurons, stored)
+        return _Plan(job, *sensors.wire(np.random.default_rng(job.seed), neurons, width), views, stored)
 
     def merit(width: int) -> float:
-        held_back, head = plan.tried(search_sample(problem, job), width, room, len(problem.codes))
+        held_back, head = plan(width, room).tried(search_sample(problem, job))
         return held_back.merit(head)
 
-    usual = _SYNAPSES[:1] if job.budget else _IMAGE_SYNAPSES if is_image and not memory_kib else _SYNAPSES
-    fitting = [
-        width
-        for width in usual
-        if plan.bits(problem, nodes or _FEWEST_NEURONS, width, len(problem.codes)) <= room
-    ]
-    width = best_of([synapses] if synapses else fitting if len(fitting) > 1 else usual, merit)
     if job.budget:
-        least = plan.bits(problem, nodes or 1, width, max(len(problem.classes), 2))
-        most = (min(room, MAX_STORED_BITS) - least) // width
-        return largest_within(
-            job, max(most, 1), lambda size: plan.model(problem, width, least + (size - 1) * width)
-        )
-    model = plan.model(problem, width, room)
-    if (stored := model.training["stored"]) != len(problem.codes):
-        log.info(f"There is room for {stored:,} of the {len(problem.codes):,} rows.")
-    elif not memory_kib and float(model.training["memory_kib"] or 0) > _DEFAULT_KIB:
+        width = synapses or _SYNAPSES[0]
+        least = sizes(width).bits(nodes or 1, max(len(problem.classes), 2))
+        steps = max((min(room, MAX_STORED_BITS) - least) // width, 1)
+        return largest_within(job, steps, lambda step: plan(width, least + (step - 1) * width).model(problem))
+    fitting = [width for width in _SYNAPSES if sizes(width).bits(nodes or FEWEST_NEURONS, rows) <= room]
+    roomy = sizes(_SYNAPSES[-1]).bits(nodes or _IMAGE_NEURONS, rows) <= room
+    usual = _SYNAPSES[-1:] if is_image and roomy else fitting if len(fitting) > 1 else _SYNAPSES
+    width = best_of([synapses] if synapses else usual, merit)
+    chosen = plan(width, room)
+    bits_needed = sizes(width).bits(len(chosen.pins), chosen.stored)
+    if chosen.stored < rows:
+        log.info(f"There is room for {chosen.stored:,} of the {rows:,} rows.")
+    elif not memory_kib and bits_needed > _DEFAULT_KIB * KIB:
         log.info("These patterns outgrow the boards' block RAM; --board or --set memory_kib=N bounds them.")
-    return model
+    return chosen.model(problem, memory_kib=bits_needed / KIB)
 
 
 @dataclass(frozen=True)
 class _Plan:
     job: Job
-    synapses: Synapses
-    neurons: int | None
-    bounded: bool  # whether rows may be left out to keep to the room
+    encoder: Encoder
+    pins: np.ndarray
+    views: np.ndarray
+    stored: int
 
-    def model(self, problem: Problem, width: int, room: int) -> Model:
-        neurons, stored = self.sizes(problem, width, room, len(problem.codes))
-        held_back, head = self.tried(problem, width, room, len(problem.codes))
-        encoder, memory = self.remember(problem, np.arange(stored), neurons, width)
-        notes = held_back.notes(head) | {"nodes": neurons, "synapses": width, "stored": stored}
-        notes |= {} if self.job.budget else {"memory_kib": self.bits(problem, neurons, width, stored) / KIB}
-        return problem.model("vgram", encoder, (), memory, head, **notes)
+    def model(self, problem: Problem, **notes: Any) -> Model:
+        held_back, head = self.tried(problem)
+        notes |= held_back.notes(head) | {"nodes": len(self.pins), "synapses": self.pins.shape[1]}
+        memory = self.remember(problem, np.arange(self.stored))
+        return problem.model("vgram", self.encoder, (), memory, head, stored=self.stored, **notes)
 
-    def tried(self, problem: Problem, width: int, room: int, rows: int) -> tuple[HeldBack, Head]:
-        """Score held-back rows, with the neurons that `rows` rows would get."""
-        neurons, stored = self.sizes(problem, width, room, rows)
-
+    def tried(self, problem: Problem) -> tuple[HeldBack, Head]:
         def score(split: tuple[np.ndarray, np.ndarray]) -> tuple[np.ndarray, np.ndarray]:
             kept, held = split
-            encoder, memory = self.remember(problem, kept[:stored], neurons, width)
-            return held, memory.scores(encode(encoder, problem.layout, problem.codes[held]))[:, : len(held)]
+            planes = encode(self.encoder, problem.layout, problem.codes[held])
+            return held, self.remember(problem, kept[: self.stored]).scores(planes)[:, : len(held)]
 
         values = _values(problem)
         held_back = HeldBack.of(problem, spread(score, splits(problem, self.job)), values.shape[1])
         if problem.task == "multilabel":
-            return held_back, held_back.label_head(neurons * max(int(values.max()), 1))
+            return held_back, held_back.label_head(len(self.pins) * int(values.max(initial=1)))
         return held_back, mean_head(problem, _LEVEL_BITS)[0] if problem.task == "regress" else ArgMax()
 
-    def remember(
-        self, problem: Problem, rows: np.ndarray, neurons: int, width: int
-    ) -> tuple[Encoder, Nearest]:
-        encoder, pins = self.synapses.wire(np.random.default_rng(self.job.seed), neurons, width)
-        pins, patterns = pins.astype(np.int32), np.empty((neurons, len(rows), -(-width // 64)), np.uint64)
-        step = 64 * max((1 << 18) // len(encoder), 1)
-        for start in range(0, len(rows), step):
-            block = rows[start : start + step]
-            planes = encode(encoder, problem.layout, problem.codes[block])
-            for own, stored in zip(pins, patterns, strict=True):
-                stored[start : start + step] = read_patterns(planes, own).T[: len(block)]
-        return encoder, Nearest(pins, patterns, _values(problem)[rows])
+    def remember(self, problem: Problem, rows: np.ndarray) -> Nearest:
+        neurons, width = self.pins.shape
+        patterns = np.empty((neurons, len(self.views), len(rows), -(-width // 64)), np.uint64)
+        step = 64 * max((1 << 18) // len(self.encoder), 1)
+        for (copy, view), start in product(enumerate(self.views), range(0, len(rows), step)):
+            codes = problem.codes[rows[start : start + step]].take(view, axis=1)
+            planes = encode(self.encoder, problem.layout, codes)
+            for pins, stored in zip(self.pins, patterns, strict=True):
+                stored[copy, start : start + step] = read_patterns(planes, pins).T[: len(codes)]
+        values = np.tile(_values(problem)[rows], (len(self.views), 1))
+        return Nearest(self.pins, patterns.reshape(neurons, len(values), -1), values)
 
-    def sizes(self, problem: Problem, width: int, room: int, rows: int) -> tuple[int, int]:
-        """Return the neurons and the stored rows that make the best of `room` bits."""
-        values = self.bits(problem, 0, width, rows)
-        fitting = (room - values) // (self.bits(problem, 1, width, rows) - values)
-        neurons = self.neurons or max(
-            min(fitting, self.synapses.useful_neurons, _MOST_NEURONS), _FEWEST_NEURONS
-        )
-        while self.bounded:
-            fixed = self.bits(problem, neurons, width, 0)
-            stored = min((room - fixed) // (self.bits(problem, neurons, width, 1) - fixed), rows)
-            if self.neurons or neurons == 1 or stored >= min(rows, 8 * max(neurons, len(problem.classes))):
-                require(
-                    stored > 0, f"{room / KIB:.4g} KiB has no room for a pattern of {neurons} x {width} bits"
-                )
-                rows = stored
-                break
-            neurons -= 1
-        limits.at_most(neurons * width, limits.SIGNALS, "synapses")
-        limits.at_most(neurons * rows * 8 * -(-width // 64), limits.MODEL_BYTES, "bytes of patterns")
-        return neurons, rows
 
-    def bits(self, problem: Problem, neurons: int, width: int, stored: int) -> int:
-        """Return the block RAM that a core needs."""
-        digits = 1 if problem.weights is None else _HEAVIEST_VOTE.bit_length()
-        answer = 2 * (_LEVEL_BITS + digits) if problem.task == "regress" else len(problem.classes) * digits
-        return neurons * width * (stored + _WIRING_BITS) + stored * answer
+def _views(layout: Layout, shift: int) -> np.ndarray:
+    """Return [copy, field]: the fields as they are, then moved up, down, left and right by `shift` pixels."""
+    fields = np.arange(len(layout.fields)).reshape(layout.image_shape or -1)
+    moves = product((0, 1), (shift, -shift)) if shift else ()
+    moved = [fields.take(np.arange(fields.shape[axis]) + by, axis, mode="clip") for axis, by in moves]
+    return np.reshape([fields, *moved], (-1, fields.size))
 
 
 def _values(problem: Problem) -> np.ndarray:

@@ -50,6 +50,7 @@ class Shape:
     """What is known before the tuple size is. None means "choose"."""
 
     encoder: Encoder
+    busy: np.ndarray
     discriminators: int
     rows: int  # that one discriminator learns
     nodes: int | None  # over all discriminators
@@ -91,7 +92,9 @@ class Shape:
         )
         rng = np.random.default_rng(job.seed)
         draws = 1 if self.shared else self.discriminators
-        pins = np.array([random_pins(rng, len(self.encoder), nodes, tuple_size) for _ in range(draws)])
+        pins = np.array(
+            [random_pins(rng, len(self.encoder), nodes, tuple_size, self.busy) for _ in range(draws)]
+        )
         pins = np.repeat(pins, self.discriminators // draws, axis=0)
         return Wiring(self.encoder, pins, entries, draw_hashes(rng, self.hashes, tuple_size, entries))
 
