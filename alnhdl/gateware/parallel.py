@@ -84,7 +84,7 @@ class Wires:
         return self.at(literal, stage)
 
     def build(self, m: Module, family: Family, netlist: Netlist, depth: int = 0, advance: Any = 1) -> Value:
-        """Add the cells and `depth` rows of registers, which load when `advance` is high. Return the outputs."""
+        """Add the cells and `depth` rows of registers that load on `advance`. Return the outputs."""
         for cell, stage in zip(netlist.cells, pipeline.stages(netlist.cells, depth), strict=True):
             self._stages |= dict.fromkeys(cell.outputs, stage)
             add_cell(m, family, cell, partial(self.pin, cell, stage))

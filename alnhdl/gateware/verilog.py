@@ -19,6 +19,7 @@ from alnhdl.tools.cache import scratch
 from alnhdl.tools.running import run_yosys
 
 DEFAULT_NAME = "alnhdl_core"
+Ports = dict[str, tuple[Value, wiring.Flow]]
 
 
 def to_verilog(core: Core, name: str = DEFAULT_NAME, *, state: bool = False) -> str:
@@ -26,9 +27,9 @@ def to_verilog(core: Core, name: str = DEFAULT_NAME, *, state: bool = False) -> 
     return top_to_verilog(core, core_ports(core, state=state), name, header(core, name))
 
 
-def core_ports(core: Core, *, state: bool = False) -> dict[str, tuple[Value, wiring.Flow]]:
+def core_ports(core: Core, *, state: bool = False) -> Ports:
     """Name each value that the exported module takes or gives, `clk` and `rst` aside."""
-    ports = {}
+    ports: Ports = {}
     for prefix, stream, flow in (("in", core.i, wiring.In), ("out", core.o, wiring.Out)):
         ports |= {f"{prefix}_{field}": (stream.payload[field], flow) for field, _ in stream.payload.shape()}
         ports |= {f"{prefix}_valid": (stream.valid, flow), f"{prefix}_ready": (stream.ready, flow.flip())}
@@ -40,9 +41,7 @@ def core_ports(core: Core, *, state: bool = False) -> dict[str, tuple[Value, wir
     return ports
 
 
-def top_to_verilog(
-    design: Any, ports: dict[str, tuple[Value, wiring.Flow]], name: str, comments: Iterable[str] = ()
-) -> str:
+def top_to_verilog(design: Any, ports: Ports, name: str, comments: Iterable[str] = ()) -> str:
     """Return any design as a module that has `clk`, `rst` and `ports`, under lines of comment."""
     legal = re.fullmatch(r"[A-Za-z_][A-Za-z0-9_]{0,199}", name) and name not in KEYWORDS
     require(legal, f"--name {name!r} is no Verilog name: use letters, digits and _, and no keyword")
@@ -94,13 +93,11 @@ def header(core: Core, name: str) -> list[str]:
 
 def _timing(core: Core) -> str:
     if not core.latency:
-        return (
-            "Latency: 0 cycles. The answer is combinational, out_valid is in_valid and in_ready is out_ready."
-        )
+        return "Latency in cycles: 0. The answer is combinational, out_valid is in_valid and in_ready is out_ready."
     if core.cycles_per_sample == 1:
-        return f"Latency: {core.latency} cycles while out_ready is high. It takes one sample every clock."
+        return f"Latency in cycles: {core.latency}, while out_ready is high. It takes one sample every clock."
     return (
-        f"Latency: at most {core.latency} cycles from a sample's last word, while out_ready is high. "
+        f"Latency in cycles: at most {core.latency} from a sample's last word, while out_ready is high. "
         f"A sample takes at most {core.cycles_per_sample} cycles."
     )
 
@@ -110,7 +107,8 @@ def _inputs(core: Core) -> Iterator[str]:
     if core.takes == "bits":
         yield "in_data[i] is bit i of the model's encoder."
         return
-    yield "A number's code is floor((x - zero) / scale + 0.5), clipped to min..max. A category's is its index."
+    yield "A number's code is floor((x - zero) / scale + 0.5), clipped to min..max."
+    yield "A category's code is its index."
     beat = 1 if core.takes == "features" else beat
     if beat and getattr(core, "slides", False):
         yield "Each word is one time step. The row is the latest words, and word 0 is the oldest of them."
@@ -130,7 +128,8 @@ def _format(field: Field) -> str:
         names = ", ".join(f"{code} {_quoted(name)}" for code, name in enumerate(field.categories))
         return f"{names}; unknown {field.unknown}, missing {field.missing}"
     coding = "two's complement" if field.signed else "unsigned"
-    return f"{coding}, zero {field.zero!r}, scale {field.scale!r}, {field.min}..{field.max}, missing {field.missing}"
+    codes = f"{field.min}..{field.max}, missing {field.missing}"
+    return f"{coding}, zero {field.zero!r}, scale {field.scale!r}, {codes}"
 
 
 def _outputs(model: Model, scores: bool) -> Iterator[str]:

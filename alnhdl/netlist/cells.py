@@ -24,7 +24,10 @@ def constant_word(value: int, width: int) -> list[int]:
 
 
 class Lut(NamedTuple):
-    """One function of `pins`, or two where the family's LUT has two outputs."""
+    """One function of `pins`, or two where the family's LUT has two outputs.
+
+    Two functions have five pins between them. With a sixth, the second must be the first with that pin at 0.
+    """
 
     pins: tuple[int, ...]
     tables: tuple[int, ...]
@@ -37,7 +40,6 @@ class Stage(NamedTuple):
 
     `propagate` is the LUT's first table. `generate` is its second, unless it comes in on the `bypass`
     pin, which leaves the second table free to drive the LUT's one entry in `outputs`.
-    A LUT with two tables on all six pins is possible only because the second is the first's lower half.
     """
 
     lut: Lut

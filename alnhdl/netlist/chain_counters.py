@@ -132,7 +132,7 @@ class ChainCounter:
             heap.put(at, bit)
 
     def _polarity_price(self, bit: int) -> int:
-        """Rank a bit for a pin that cannot invert. A gate can drive either polarity, but only one for free."""
+        """Rank a bit for a pin that cannot invert. A gate drives either polarity for free, but not both."""
         if bit <= TRUE:  # given a carry of 1, Yosys would spend an inverter on the first sum
             return 0 if bit == FALSE else 4
         return 2 if bit & ~1 in self.logic.gates else 3 if bit & 1 else 1

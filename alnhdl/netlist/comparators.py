@@ -11,11 +11,16 @@ from alnhdl.netlist.family import Family
 from alnhdl.netlist.logic import Logic
 
 
-def greater(logic: Logic, left: Word, right: Word) -> int:
-    """Return `left > right`, rippling up from the lowest bit with as many bits to a LUT as fit."""
+def greater(logic: Logic, left: Word, right: Word, *, top_bits: int = 0) -> int:
+    """Return `left > right`, rippling up from the lowest bit with as many bits to a LUT as fit.
+
+    The `top_bits` highest start a LUT of their own.
+    """
+    pairs = list(zip_longest(left, right, fillvalue=FALSE))
     result, inputs = FALSE, logic.support([*left, *right])
-    for a, b in zip_longest(left, right, fillvalue=FALSE):
-        result = (logic.apply if result & ~1 in inputs else logic.extend)(truth.majority, result, a, b ^ 1)
+    for place, (a, b) in enumerate(pairs):
+        starts = result & ~1 in inputs or place == len(pairs) - top_bits
+        result = (logic.apply if starts else logic.extend)(truth.majority, result, a, b ^ 1)
     return result
 
 
@@ -55,8 +60,8 @@ def _split_cuts(logic: Logic, word: Word, cuts: frozenset[int]) -> dict[int, int
     for cut in sorted(cuts):
         top, bottom = divmod(cut, 1 << place)
         halves = (low[bottom], high[top], high[top + 1])
-        inline = halves[:1] if reads_low else halves[1:] if reads_high else ()
-        inline = tuple(literal for literal in inline if literal & ~1 not in logic.support(word))
+        compared = halves[:1] if reads_low else halves[1:] if reads_high else ()
+        inline = [literal for literal in compared if literal & ~1 not in logic.support(word)]
         results[cut] = logic.apply(lambda low, high, above: above | high & low, *halves, inline=inline)
     return results
 

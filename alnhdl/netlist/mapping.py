@@ -10,7 +10,7 @@ from alnhdl.netlist.logic import Gate, Logic
 from alnhdl.netlist.pairing import pair_luts
 
 # The share of a dual LUT that a gate of so many pins takes, given its chance of finding a partner.
-_SHARES = (0, 0.3, 0.4, 0.5, 0.6, 0.7, 1)
+_SHARES = (0, 0.3, 0.35, 0.5, 0.7, 0.8, 1)
 
 
 def merge_gates(logic: Logic, roots: Sequence[int]) -> None:
@@ -80,7 +80,7 @@ def map_cells(logic: Logic, outputs: Sequence[int]) -> Netlist:
         else:
             cells.append(rewire(Lut(pins, (table,), (item,), part)))
             add_inverters([item], part)
-    return Netlist(pair_luts(cells, logic.family.lut_size - 1) if logic.family.dual else cells, list(outputs))
+    return Netlist(pair_luts(cells) if logic.family.dual else cells, list(outputs))
 
 
 def _exact_pins(chain: Chain) -> list[int]:

@@ -1,66 +1,101 @@
 """Putting two functions in one dual-output LUT."""
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Callable, Hashable, Sequence
+from functools import partial
 from itertools import combinations
 
 from alnhdl.netlist import truth
 from alnhdl.netlist.cells import Cell, Lut
-from alnhdl.netlist.pipeline import levels
+from alnhdl.netlist.pipeline import latest_levels, levels
+
+# What a LUT is and what it looks for, best first. It fits any LUT that is something it looks for.
+_Keys = tuple[Sequence[Hashable], Sequence[Hashable]]
+_SHARED_PINS = 5
 
 
-def pair_luts(cells: list[Cell], size: int) -> list[Cell]:
-    """Join LUTs that have at most `size` pins between them. The widest have the least choice, so go first."""
-    for widest in range(size, 2, -1):
-        cells = _pair_some(cells, size, widest if widest > 3 else 0)
+def pair_luts(cells: list[Cell]) -> list[Cell]:
+    """Pair all that can be paired. The widest LUTs have the least choice, so they go first.
+
+    Wide LUTs that belong together were made one after the other. Narrow ones fit any stranger, and are
+    tried only against those near their own level, so that pairing does not deepen the logic much.
+    """
+    for timing in (levels, latest_levels):
+        cells = _pair_some(cells, timing(cells), _half_keys)
+    for widest in range(_SHARED_PINS, 1, -1):
+        keys = partial(_overlap_keys, widest)
+        cells = _pair_some(cells, range(len(cells)) if widest > 3 else latest_levels(cells), keys)
+        cells = _pair_some(cells, levels(cells), keys)
     return cells
 
 
-def _pair_some(cells: Sequence[Cell], size: int, widest: int) -> list[Cell]:
-    """Make the pairs in which one LUT has at least `widest` pins.
+def _overlap_keys(widest: int, lut: Lut) -> _Keys:
+    """Match LUTs with five pins between them, of which the wider has `widest`."""
+    pins, own = sorted(lut.pins), len(lut.pins)
+    counts = range(widest, 0, -1) if own == widest else [widest] * (own < widest)
+    shares = [
+        (count, some) for count in counts for some in combinations(pins, max(own + count - _SHARED_PINS, 0))
+    ]
+    return [(own, some) for _, some in shares], shares
 
-    Cells are visited level by level. A LUT waits for a partner until something reads it, and the pair
-    takes the later one's place, so no loop can form.
+
+def _half_keys(lut: Lut) -> _Keys:
+    """Match a six-pin LUT with what it gives when one pin is 0. For a threshold, that is the next one up."""
+    if lut.part != "encoder":  # elsewhere it is too rare to be worth the time
+        return (), ()
+    wide = len(lut.pins) > _SHARED_PINS
+    functions = [_lower_half(lut, pin) for pin in lut.pins] if wide else [(lut.tables[0], lut.pins)]
+    return [(wide, function) for function in functions], [(not wide, function) for function in functions]
+
+
+def _lower_half(lut: Lut, low_pin: int) -> tuple[int, tuple[int, ...]]:
+    others = [pin for pin in lut.pins if pin != low_pin]
+    return truth.without_idle_pins(_table_over(lut, [*others, low_pin]) & truth.all_ones(len(others)), others)
+
+
+def _pair_some(cells: Sequence[Cell], times: Sequence[int], keys: Callable[[Lut], _Keys]) -> list[Cell]:
+    """Visit the cells in order of time, and join the LUTs whose keys match.
+
+    A LUT waits for a partner until something reads it, and the pair takes the later one's place,
+    so no loop can form.
     """
-    order = sorted(zip(levels(cells), cells, strict=True), key=lambda pair: (pair[0], -len(pair[1].pins)))
+    order = sorted(zip(times, cells, strict=True), key=lambda pair: (pair[0], -len(pair[1].pins)))
     placed: dict[int, Cell] = {}
     waiting: dict[int, tuple[int, Lut]] = {}  # by output
-    offers = defaultdict(list)  # (pins in all, some of them) -> outputs of LUTs that have waited
+    offers: defaultdict[Hashable, list[int]] = defaultdict(list)
 
-    def partner(pins: list[int]) -> int | None:
-        for count in range(size, 0 if len(pins) >= widest else widest - 1, -1):
-            least = max(len(pins) + count - size, 0)
-            for common in range(min(len(pins), count), least - 1, -1):
-                for shared in combinations(pins, common):
-                    outputs = offers.get((count, shared), [])
-                    while outputs:
-                        if (output := outputs.pop()) in waiting:
-                            return output
+    def partner(wanted: Sequence[Hashable]) -> tuple[int, Lut] | None:
+        for outputs in filter(None, map(offers.get, wanted)):
+            while outputs:
+                if found := waiting.pop(outputs.pop(), None):
+                    return found
         return None
 
     for place, (_, cell) in enumerate(order):
         for pin in cell.pins:
             waiting.pop(pin, None)
         placed[place] = cell
-        if isinstance(cell, Lut) and len(cell.outputs) == 1 and len(cell.pins) <= size:
-            pins = sorted(cell.pins)
-            if (found := partner(pins)) is not None:
-                earlier, other = waiting.pop(found)
-                del placed[earlier]
-                placed[place] = _join(other, cell)
-            else:
+        if isinstance(cell, Lut) and len(cell.outputs) == 1 and len(cell.pins) <= _SHARED_PINS + 1:
+            offered, wanted = keys(cell)
+            if found := partner(wanted):
+                del placed[found[0]]
+                placed[place] = _join(found[1], cell)
+            elif offered:
                 waiting[cell.outputs[0]] = place, cell
-                for common in range(len(pins) + 1):
-                    for shared in combinations(pins, common):
-                        offers[len(pins), shared].append(cell.outputs[0])
+                for key in offered:
+                    offers[key].append(cell.outputs[0])
     return list(placed.values())
 
 
-def _join(first: Lut, second: Lut) -> Lut:
-    pins = sorted({*first.pins, *second.pins})
+def _join(*luts: Lut) -> Lut:
+    wide, narrow = sorted(luts, key=lambda lut: -len(lut.pins))
+    pins = sorted({*wide.pins, *narrow.pins})
+    if len(pins) > _SHARED_PINS:
+        pins.sort(key=lambda pin: _lower_half(wide, pin) == (narrow.tables[0], narrow.pins))
+    tables = (_table_over(wide, pins), _table_over(narrow, pins))
+    return Lut(tuple(pins), tables, wide.outputs + narrow.outputs, wide.part)
+
+
+def _table_over(lut: Lut, pins: Sequence[int]) -> int:
     variables = dict(zip(pins, truth.variables(len(pins)), strict=True))
-    tables = (truth.look_up(lut.tables[0], *(variables[pin] for pin in lut.pins)) for lut in (first, second))
-    mask = truth.all_ones(len(pins))
-    return Lut(
-        tuple(pins), tuple(table & mask for table in tables), first.outputs + second.outputs, second.part
-    )
+    return truth.look_up(lut.tables[0], *(variables[pin] for pin in lut.pins)) & truth.all_ones(len(pins))

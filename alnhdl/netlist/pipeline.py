@@ -18,6 +18,17 @@ def levels(cells: Sequence[Cell]) -> list[int]:
     return result
 
 
+def latest_levels(cells: Sequence[Cell]) -> list[int]:
+    """Return each cell's level, counted back from 0, if all come as late as their readers allow."""
+    needed: dict[int, int] = {}
+    result = []
+    for cell in reversed(cells):
+        level = min(needed.get(output, 1) for output in cell.outputs) - 1
+        needed |= {pin: min(level, needed.get(pin, level)) for pin in cell.pins}
+        result.append(level)
+    return result[::-1]
+
+
 def default_depth(cells: Sequence[Cell]) -> int:
     return -(-max(levels(cells), default=1) // LEVELS_PER_STAGE)
 

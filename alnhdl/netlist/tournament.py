@@ -34,16 +34,17 @@ def tournament(logic: Logic, entrants: Sequence[Entrant], *, runner_up: bool = F
 
 
 def _higher(logic: Logic, left: Word, right: Word) -> tuple[int, list[int]]:
-    """Return `right > left`, and the higher word."""
-    later = greater(logic, right, left)
-    score = _pick(logic, later, left, right)
-    # The top two bits need not wait for the comparison, and can share its last LUT.
-    pairs = list(zip_longest(left, right, fillvalue=FALSE))
-    if pairs:
-        score[-1] = logic.apply(lambda a, b: a | b, *pairs[-1])
-    if pairs[1:]:
-        score[-2] = logic.apply(lambda a, b, c, d: c & (a | ~b) | d & (b | ~a), *pairs[-1], *pairs[-2])
-    return later, score
+    """Return `right > left`, and the higher word.
+
+    Its top two bits need not wait for the comparison, and can share dual LUTs with it: as many do so
+    as leave the other bits in pairs.
+    """
+    pairs, dual = list(zip_longest(left, right, fillvalue=FALSE)), logic.family.dual
+    top = [logic.apply(lambda a, b: a | b, *pair) for pair in pairs[-1:]]
+    if pairs[1:] and not (dual and len(pairs) % 2):
+        top.insert(0, logic.apply(lambda a, b, c, d: c & (a | ~b) | d & (b | ~a), *pairs[-1], *pairs[-2]))
+    later = greater(logic, right, left, top_bits=2 if dual and len(pairs) > 3 else 0)
+    return later, [logic.apply(mux, later, *pair) for pair in pairs[: len(pairs) - len(top)]] + top
 
 
 def _pick(logic: Logic, select: int, low: Word, high: Word) -> list[int]:
