@@ -81,6 +81,24 @@ def test_synthesized_netlist_equals_the_model(shape, family):
     check(core, 8, "icarus", stage="netlist")
 
 
+@pytest.mark.parametrize("widths", [(1,), (62, 62)])
+def test_the_smallest_and_widest_shapes(widths):
+    fields = (Number(f"x{at}", width, 0, 1, signed=bool(at)) for at, width in enumerate(widths))
+    layout, last = Layout(tuple(fields)), len(widths) - 1
+    encoder = Encoder([Test.AT_LEAST, Test.BIT], [0, last], [1 << widths[0] - 1, widths[0] - 1])
+    scorers = [
+        (BankedCore, Votes([1, 2], [0, 1], [1 << 29, 1], [0, 1])),
+        (RamCore, HashedRams([[[1]], [[2]]], [[[0, 0]], [[0, 1]]], 1, 1, [[1]])),
+        (
+            RamCore,
+            SparseRams(np.ones((2, 1, 64), int), [1], 1, 1, [0, 0, 1], np.array([2**64 - 1], np.uint64)),
+        ),
+        (NearestCore, Nearest([[1]], [[[0], [1]]], np.eye(2))),
+    ]
+    for kind, scorer in scorers:
+        assert set(check(kind(classifier(layout, encoder, (), scorer), CoreOptions()), 8).answers) == {0, 1}
+
+
 def test_encoder_takes_operands_at_and_past_the_ends_and_columns_without_width():
     layout = Layout((Number("none", 0, 0, 0), Number("s", 2, -2, 1, signed=True), Number("u", 2, 0, 3)))
     walks = ((), (-9, 1), (-2, -2, 0, 9), (0, 1, 2, 3))

@@ -62,10 +62,8 @@ class Bank:
 
     @cached_property
     def layout(self) -> data.StructLayout:
-        columns = self.columns.items()
-        return data.StructLayout(
-            {name: c.shape if c.items == 1 else c.width * c.items for name, c in columns}
-        )
+        shapes = {name: c.shape if c.items == 1 else c.width * c.items for name, c in self.columns.items()}
+        return data.StructLayout(shapes)
 
     @property
     def width(self) -> int:

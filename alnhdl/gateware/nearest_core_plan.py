@@ -29,7 +29,6 @@ class Geometry(NamedTuple):
 
 
 class NearestPlan(Plan):
-    learns = False
     remedy = "train it with fewer neurons, synapses or rows"
 
     def __init__(self, model: Model, lanes: int) -> None:

@@ -15,8 +15,6 @@ from alnhdl.netlist.family import Family
 
 
 class RamPlan(Plan):
-    learns = False
-
     def __init__(self, model: Model, lanes: int) -> None:
         self.rams = cast(HashedRams | SparseRams, model.scorer)
         super().__init__(model, lanes, self.rams.pins)

@@ -20,14 +20,21 @@ from alnhdl.netlist.family import Family
 
 MEMORY_BITS = 1 << 24
 LANES = (1, 2, 4, 8, 16, 32, 64)
-_HEADROOMS = (2, 1.5, 1.25, 1.02)
-# Headroom is cut until the core fits the family's small parts with two blocks left for the link.
-_SPARE_BLOCKS = {"ice40": 14, "gowin": 24, "ecp5": 30, "xc7": 38, "generic": 38}
+_HEADROOMS = (1.02, 1.25, 1.5, 2)
+# Blocks in each family's chips, less a few for the link. Headroom never asks for a larger chip.
+_CHIP_BLOCKS = {
+    "ice40": (14, 28),
+    "gowin": (24, 42),
+    "ecp5": (30, 52, 100, 190),
+    "xc7": (38, 96),
+    "generic": (38,),
+}
 
 
 class Plan:
     """A model arranged for a sequential core. Subclasses add their scorer's sizes and banks."""
 
+    learns = False
     copies = 1  # of the signal store
     row_bits = 1  # signals that the store takes at once
     remedy = "train a smaller model"
@@ -54,9 +61,26 @@ class Plan:
         """From `start` to the last term, at most."""
         raise NotImplementedError
 
+    def blocks(self, sizes: Sizes, family: Family) -> int:
+        memories = [(bank.width, bank.depth) for bank in self.banks(sizes).values()] + self.scratch(sizes)
+        self.require_room_for(sum(width * depth for width, depth in memories))
+        return sum(block_rams(width, depth, family) for width, depth in memories)
+
     def require_room_for(self, bits: int) -> None:
         needed = f"the model needs {bits / 1e6:,.1f} Mbit of block RAM"
         require(bits <= MEMORY_BITS, f"{needed}, past the limit of {MEMORY_BITS / 1e6:.1f}; {self.remedy}")
+
+
+def _roomiest(plan: Plan, family: Family) -> tuple[Sizes, int]:
+    """Return the largest sizes that fit the smallest chip that holds the model, and their blocks."""
+    least, *roomier = (plan.sizes(Room(headroom, block_shapes(family)[0][0])) for headroom in _HEADROOMS)
+    needed = plan.blocks(least, family)
+    share = 2 / 3 if plan.learns else 1  # a board that learns also stores rows to replay
+    chip = next((share * blocks for blocks in _CHIP_BLOCKS[family.name] if needed <= blocks), 0)
+    for sizes in reversed(roomier) if needed <= chip else ():
+        if (blocks := plan.blocks(sizes, family)) <= chip:
+            return sizes, blocks
+    return least, needed
 
 
 @dataclass(frozen=True)
@@ -86,14 +110,8 @@ class SequentialCore(Core):
         picks_one = isinstance(model.head, ArgMax)
         require(picks_one or not options.scores, "--scores needs a model that picks one class")
         self.plan = plan = self.plan_type(model, lanes)
-        for headroom in _HEADROOMS:
-            self.sizes = plan.sizes(Room(headroom, block_shapes(family)[0][0]))
-            self.banks = plan.banks(self.sizes)
-            memories = [(bank.width, bank.depth) for bank in self.banks.values()] + plan.scratch(self.sizes)
-            self.block_rams = sum(block_rams(width, depth, family) for width, depth in memories)
-            if self.block_rams <= _SPARE_BLOCKS[family.name]:
-                break
-        plan.require_room_for(sum(width * depth for width, depth in memories))
+        self.sizes, self.block_rams = _roomiest(plan, family)
+        self.banks = plan.banks(self.sizes)
         for bank, column in self.learned_columns if options.blank else ():
             self.banks[bank] = self.banks[bank].without(column)
         self.capacity = (*self.sizes.values(), *self._marks(plan), lanes)
