@@ -48,7 +48,7 @@ def test_another_model_loads_without_synthesis(shape):
 def test_a_model_past_the_capacity_is_refused():
     layout = random_layout(np.random.default_rng(0))
     core = LazyCore(random_model(1, "trees", "regress", layout=layout), CoreOptions())
-    with pytest.raises(InputError, match="leaves .*core holds"):
+    with pytest.raises(InputError, match=r"leaves .*core holds"):
         core.image(random_model(1, "trees", "regress", layout=layout, nodes=2000), core.capacity)
 
 

@@ -75,7 +75,8 @@ class AdaptiveTreesCore(Core):
             Const(as_number(row), len(row)).bit_select(sample.label[low : low + width], 1)
             for row, low in zip(course.table, course.lows.tolist(), strict=True)
         )
-        m.d.sync += [queue.w_en.eq(taken), trees.step.eq(taken), trees.desired.eq(Cat(desired))]
+        m.d.comb += trees.desired.eq(Cat(desired))
+        m.d.sync += [queue.w_en.eq(taken), trees.step.eq(taken)]
         m.d.sync += trees.learn.eq(taken & sample.learn & (sample.label < course.labels))
         at_home = self._serve_state(m, trees)
         m.d.comb += self.i.ready.eq(at_home & (queue.level < _QUEUE - 1))

@@ -1,7 +1,7 @@
 """Armstrong's adaptation in logic. `learn/adaptive_rule.py` states the rule, and equals this bit for bit.
 
-Each signal here holds one bit of every node in a level, or of all nodes: a few wide operations simulate far
-faster than thousands of small ones, and synthesize to the same LUTs.
+Each signal here holds one bit of every node in a level: a few wide operations simulate far faster than
+thousands of small ones.
 """
 
 from functools import reduce
@@ -24,9 +24,9 @@ def chain_of(trees: Trees) -> np.ndarray:
 
 
 class AdaptingTrees(wiring.Component):
-    """`roots` answers the `bits` that were given a cycle ago.
+    """A sample is `bits` and `desired`; `roots` answers it a cycle later.
 
-    `step` makes that sample count, with `desired` and `learn`, and applies the update that is due.
+    In that cycle `step` makes it count, to be learned from if `learn`, and applies the update that is due.
     `shift` moves the counters one place along their chain, from `chain_in` to `chain_out`.
     """
 
@@ -39,52 +39,61 @@ class AdaptingTrees(wiring.Component):
 
     def elaborate(self, platform: Any) -> Module:
         m, trees = Module(), self.trees
-        start = trees.counters.ravel()[chain_of(trees)].reshape(2, -1)
-        counters = [
-            [
-                Signal(
-                    trees.gates, init=as_number(start[side] >> bit & 1), reset_less=True, name=f"{name}{bit}"
-                )
-                for bit in range(trees.counter_bits)
-            ]
-            for side, name in enumerate(("left_counter", "right_counter"))
-        ]
-        alone = [self._by_level(planes[-1]) for planes in counters]
+        counters = self._counters()
+        alone = [[planes[-1] for planes in side] for side in counters]
         levels = self._answer(m, *alone)
         m.d.comb += self.roots.eq(levels[0])
 
-        desired, learn, waiting = self.desired, self.learn, []
+        # One copy for each node of the widest level. Synthesis merges them; simulators copy a wire slowly.
+        desired, learn, waiting = Signal(len(levels[-2]), reset_less=True), self.learn, []
+        m.d.sync += desired.eq(self.desired.replicate(len(desired) // len(self.desired)))
         for _ in range(trees.delay):
             desired, *levels = (self._kept(m, value, reset_less=True) for value in (desired, *levels))
             waiting.append(learn := self._kept(m, learn, reset_less=False))
         m.d.comb += self.pending.eq(Cat(waiting).any())
 
-        responsible = self._blame(m, levels, *alone, desired, self._learners(m, levels[0] ^ desired, learn))
-        left, right = (
-            _wire(m, "input", Cat(_halves(level)[side] for level in levels[1:])) for side in (0, 1)
+        responsible = _wire(
+            m, "responsible", self._learners(m, levels[0] ^ desired[: len(self.roots)], learn)
         )
-        down = _wire(m, "down", (~desired).replicate(trees.gates // len(desired)))
-        moves = (responsible & left & ~right, responsible & right & ~left)
-        following = ([plane[0] for plane in counters[1]], self.chain_in)
-        for planes, moving, incoming in zip(counters, moves, following, strict=True):
-            for plane, counted, bit in zip(planes, _counted(m, planes, moving, down), incoming, strict=True):
-                m.d.sync += plane.eq(Mux(self.shift, Cat(plane[1:], bit), counted))
-        m.d.comb += self.chain_out.eq(Cat(plane[0] for plane in counters[0]))
+        counted: list[list[Any]] = [[], []]
+        for level in range(trees.depth):
+            inputs, wanted, blamed = _halves(levels[level + 1]), desired[: len(responsible)], []
+            for side in (0, 1):
+                own, other = inputs[side], inputs[1 - side]
+                counted[side].append(_counted(m, counters[side][level], responsible & own & ~other, wanted))
+                # A child is let off only if its sibling was right, and would decide the node by itself.
+                let_off = wanted & other & alone[1 - side][level] | ~(wanted | other | alone[side][level])
+                blamed.append(responsible & ~let_off)
+            responsible = _wire(m, "responsible", Cat(blamed))
+
+        chain = [*counters[0], *counters[1], list(self.chain_in)]
+        for planes, new_planes, following in zip(chain, counted[0] + counted[1], chain[1:], strict=False):
+            for plane, new, incoming in zip(planes, new_planes, following, strict=True):
+                m.d.sync += plane.eq(Mux(self.shift, Cat(plane[1:], incoming[0]), new))
+        m.d.comb += self.chain_out.eq(Cat(plane[0] for plane in chain[0]))
         return m
 
-    def _by_level(self, nodes: Signal) -> list[Any]:
-        count = len(self.roots)
+    def _counters(self) -> list[list[list[Signal]]]:
+        """Return [side][level][bit], the sides being the inputs (1, 0) and (0, 1)."""
+        trees = self.trees
+        ends = len(trees.leaves) * ((2 << np.arange(trees.depth - 1)) - 1)
         return [
-            nodes[(count << level) - count : (count << level + 1) - count]
-            for level in range(self.trees.depth)
+            [
+                [
+                    Signal(len(level), init=as_number(level >> bit & 1), reset_less=True, name="counter")
+                    for bit in range(trees.counter_bits)
+                ]
+                for level in np.split(side, ends)
+            ]
+            for side in trees.counters.ravel()[chain_of(trees)].reshape(2, -1)
         ]
 
     def _answer(self, m: Module, left_alone: list[Any], right_alone: list[Any]) -> list[Any]:
         """Return the values of each level, from the roots to the leaves."""
         literals = self.trees.leaves[:, level_order(self.trees.depth)[1]].T.ravel()
-        signals, inputs = [Const(0), *self.bits], Signal(len(literals), reset_less=True)
-        m.d.sync += inputs.eq(Cat(signals[signal] for signal in literals >> 1))
-        levels = [_wire(m, "leaves", inputs ^ Const(as_number(literals & 1), len(literals)))]
+        signals = zip([Const(0), *self.bits], [Const(1), *_wire(m, "complements", ~self.bits)], strict=True)
+        pairs, levels = list(signals), [Signal(len(literals), reset_less=True, name="leaves")]
+        m.d.sync += levels[0].eq(Cat(pairs[literal >> 1][literal & 1] for literal in literals))
         for level in reversed(range(self.trees.depth)):
             left, right = _halves(levels[0])
             levels.insert(
@@ -110,32 +119,16 @@ class AdaptingTrees(wiring.Component):
                 m.d.sync += alert.eq(Mux(erred, ALERT_SAMPLES, alert - 1))
         return Cat(learners)
 
-    def _blame(
-        self,
-        m: Module,
-        levels: list[Any],
-        left_alone: list[Any],
-        right_alone: list[Any],
-        desired: Any,
-        roots: Any,
-    ) -> Signal:
-        """Return which nodes are responsible, given the `roots` that are."""
-        responsible = [_wire(m, "responsible", roots)]
-        for level in range(self.trees.depth - 1):
-            (left, right), wanted = _halves(levels[level + 1]), desired.replicate(1 << level)
-            to_left = (right ^ wanted) | right & ~right_alone[level] | ~right & left_alone[level]
-            to_right = (left ^ wanted) | left & ~left_alone[level] | ~left & right_alone[level]
-            responsible.append(_wire(m, "responsible", responsible[-1].replicate(2) & Cat(to_left, to_right)))
-        return _wire(m, "responsible", Cat(responsible))
 
-
-def _counted(m: Module, planes: list[Signal], moving: Any, down: Signal) -> list[Any]:
-    """Return the bit planes of saturating counters after a step up, or `down`, of those that are `moving`."""
-    carries = [_wire(m, "carries", plane ^ down) for plane in planes]
-    toggles = [_wire(m, "toggles", moving & reduce(or_, (~carry for carry in carries)))]
-    for carry in carries[:-1]:
-        toggles.append(_wire(m, "toggles", toggles[-1] & carry))
-    return [plane ^ toggle for plane, toggle in zip(planes, toggles, strict=True)]
+def _counted(m: Module, planes: list[Signal], moving: Any, up: Any) -> list[Any]:
+    """Return the bit planes of saturating counters, after those that are `moving` step `up` or down."""
+    stops = [plane ^ up for plane in planes]  # a carry, or a borrow, goes no further than such a bit
+    toggles, counted = moving & reduce(or_, stops), []
+    for plane, stop in zip(planes, stops, strict=True):
+        toggles = _wire(m, "toggles", toggles)
+        counted.append(plane ^ toggles)
+        toggles &= ~stop
+    return counted
 
 
 def _halves(level: Any) -> tuple[Any, Any]:

@@ -7,6 +7,7 @@ from typing import Annotated, Literal, NamedTuple
 import numpy as np
 from msgspec import Meta
 
+from alnhdl import limits
 from alnhdl.errors import require
 from alnhdl.learn import adaptive_epochs
 from alnhdl.learn.adaptive_codes import nearest_code, random_walk, walk_encoder
@@ -23,6 +24,7 @@ __all__ = ["adapt", "blank", "train"]
 Count = Annotated[int, Meta(ge=1)]
 
 _SAMPLES = {"quick": 100_000, "normal": 300_000, "max": 1_500_000}  # presented, unless `epochs` is given
+_MOST_GATES = 4_000_000
 _DEEPEST = 10  # past this, more trees do better than larger ones
 _ENCODER_BITS = 256
 _USUAL_GATES = 64_000  # about what the adaptive core takes
@@ -77,6 +79,7 @@ def train(
 
     least = _groups(problem, decodes) * (vote or 1) * ((leaves or 2) - 1)
     gates = gates or max(_usual_gates(problem, decodes), least)
+    limits.at_most(gates, _MOST_GATES, "gates")
     require(gates >= least, f"gates={gates} is too few: this task and these settings need {least:,}")
     fitted = cache(lambda shape: _Fitted(shape, fit(problem, shape)))
     shape, model = largest_within(

@@ -35,9 +35,15 @@ def walk_encoder(walks: Iterable[tuple[int, np.ndarray, np.ndarray]]) -> Encoder
 
     Every bit starts at 0 and bits that never change are left out, since a leaf may take a complement.
     """
-    changes = [(field, cuts[np.diff(bit) != 0]) for field, cuts, walk in walks for bit in walk.T]
-    fields, flips = zip(*((field, tuple(cuts.tolist())) for field, cuts in changes if len(cuts)), strict=True)
-    return Encoder(np.full(len(fields), Test.WALK), np.array(fields), np.arange(len(fields)), flips)
+    fields: list[int] = []
+    flips: list[tuple[int, ...]] = []
+    for field, cuts, walk in walks:
+        distinct = np.unique(cuts)  # a level between two equal cuts is never met
+        reached = walk[np.append(0, np.searchsorted(cuts, distinct, "right"))]
+        changes = [tuple(distinct[bit].tolist()) for bit in (reached[1:] != reached[:-1]).T if bit.any()]
+        fields += [field] * len(changes)
+        flips += changes
+    return Encoder(np.full(len(fields), Test.WALK), np.array(fields), np.arange(len(fields)), tuple(flips))
 
 
 def nearest_code(first: int, codes: np.ndarray, values: np.ndarray) -> Nearest:

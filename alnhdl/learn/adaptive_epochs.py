@@ -103,14 +103,14 @@ def epochs(
         for chosen in _batches(order, adaptation.samples_a_call):
             adaptation.present(_unpack(bits[chosen]), course.desired(labels[chosen]), fewest > 0)
         latest = replace(trees_of(model), counters=adaptation.settle(), vote=1)
-        better = errors(latest) < fewest
-        leaves = np.where(better[:, None], latest.leaves, best.leaves)
-        best = replace(
-            best, leaves=leaves, counters=np.where(better[:, None, None], latest.counters, best.counters)
-        )
         if grows:
-            best = grow(best, np.flatnonzero(~better & (fewest > 0)), planes, desired, rows)
-        fewest = errors(best)
+            stalled = np.flatnonzero((errors(latest) >= fewest) & (fewest > 0))
+            latest = grow(latest, stalled, planes, desired, rows)
+        made = errors(latest)
+        better, fewest = made < fewest, np.minimum(made, fewest)
+        leaves = np.where(better[:, None], latest.leaves, best.leaves)
+        counters = np.where(better[:, None, None], latest.counters, best.counters)
+        best = replace(best, leaves=leaves, counters=counters)
         yield replace(model, layers=(replace(best, vote=trees_of(model).vote),))
 
 

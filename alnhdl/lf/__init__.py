@@ -1,1 +1,6 @@
-"""The lf language."""
+"""The lf language, modelled on that of Armstrong's atree: a function as a table, and the trees to learn it."""
+
+from alnhdl.lf.program import Program, parse, read_program
+from alnhdl.lf.runner import Outcome, run, save_models
+
+__all__ = ["Outcome", "Program", "parse", "read_program", "run", "save_models"]
