@@ -48,7 +48,8 @@ def _lines(program: "Program", outcome: "Outcome") -> Iterator[str]:
         for levels, rows in enumerate(counts):
             if rows or not levels:
                 yield f"{levels:8} {rows:8}  {'#' * -(-_BAR * rows // max(counts))}".rstrip()
-    yield f"\nTraining: {outcome.training_correct} of {len(program.training)} rows right; epochs: {outcome.epochs}"
-    if len(program.test):
+    trained, tested = len(program.training), len(program.test)
+    yield f"\nTraining: {outcome.training_correct} of {trained} rows right; epochs: {outcome.epochs}"
+    if tested:
         right = (~outcome.errors.any(1)).sum()
-        yield f"Test: {right} of {len(program.test)} rows right; mean error: {outcome.errors.mean():.4g} levels"
+        yield f"Test: {right} of {tested} rows right; mean error: {outcome.errors.mean():.4g} levels"

@@ -139,8 +139,8 @@ def _encoder(problem: Problem, bits: int | None, walks: bool, rng: np.random.Gen
         (f, at, random_walk(rng, len(at) + 1, width, 1 + width // 16)) for f, at in cuts.items()
     )
     rest = unary.select(~numbers)
-    columns = ((getattr(walk, name), getattr(rest, name)) for name in ("tests", "fields", "operands"))
-    return Encoder(*map(np.concatenate, columns), walk.walks)
+    tests, fields = np.append(walk.tests, rest.tests), np.append(walk.fields, rest.fields)
+    return Encoder(tests, fields, np.append(walk.operands, rest.operands), walk.walks)
 
 
 def _counter(problem: Problem, first: int, outputs: int, _rng: np.random.Generator) -> tuple[Scorer, Head]:

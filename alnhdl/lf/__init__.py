@@ -1,4 +1,4 @@
-"""The lf language, modelled on that of Armstrong's atree: a function as a table, and the trees to learn it."""
+"""The lf language, modelled on that of atree: a function as a table, and the trees to learn it."""
 
 from alnhdl.lf.program import Program, parse, read_program
 from alnhdl.lf.runner import Outcome, run, save_models

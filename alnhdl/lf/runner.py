@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import zip_longest
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
@@ -141,7 +142,7 @@ def _untrained(program: Program, rng: np.random.Generator, seed: int) -> list[Mo
         steps = column.levels - 1
         head = Level(steps.bit_length(), column.smallest, (column.largest - column.smallest) / steps)
         label = "y" if len(program.outputs) == 1 else f"y{number}"
-        notes = {"trainer": "adaptive", "seed": seed, **_notes(program, column)}
+        notes: dict[str, Any] = {"trainer": "adaptive", "seed": seed, **_notes(program, column)}
         parts = (layout, encoder, (trees,), decoder, head)
         models.append(Model("aln", "regress", *parts, label_columns=(label,), training=notes))
     return models
