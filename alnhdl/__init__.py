@@ -16,6 +16,7 @@ _HOMES = {
     "VGRAMClassifier": "estimators",
     "VGRAMRegressor": "estimators",
     "WisardClassifier": "estimators",
+    "WisardClustering": "estimators",
     "WisardRegressor": "estimators",
 }
 __all__ = list(_HOMES)

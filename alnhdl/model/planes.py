@@ -109,20 +109,3 @@ def count_votes(planes: Any, signals: Any, targets: Any, weights: Any, bias: Any
                 for lane in range(len(lanes)):
                     lanes[lane] += np.int32((bits >> np.uint32(lane) & 1) << digit)
     return scores
-
-
-@kernel
-def gather(planes: Any, pins: Any, word: int, out: Any) -> None:
-    """Write to `out[i]`, for each of the 64 samples of `word`, up to 64 pins as the bits of one number."""
-    for pin in range(64):
-        out[pin] = planes[pins[pin], word] if pin < len(pins) else NONE
-    size, mask = 32, np.uint64(0xFFFFFFFF)
-    while size:  # transpose the square of bits by swapping ever smaller blocks
-        shift = np.uint64(size)
-        for start in range(0, 64, 2 * size):
-            for row in range(start, start + size):
-                swapped = (out[row] >> shift ^ out[row + size]) & mask
-                out[row] ^= swapped << shift
-                out[row + size] ^= swapped
-        size >>= 1
-        mask ^= mask << np.uint64(size)

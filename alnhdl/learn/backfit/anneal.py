@@ -1,130 +1,96 @@
 """The training loop: rounds of refitting every node, on samples that grow so that their noise dies away."""
 
-import os
 from collections.abc import Callable
-from dataclasses import dataclass
 from functools import partial
+from itertools import pairwise
 
 import numpy as np
 
 from alnhdl.jit import spread
-from alnhdl.learn.backfit.gains import LINEAR
 from alnhdl.learn.backfit.network import Network
 from alnhdl.learn.backfit.pool import Pool, Window
+from alnhdl.learn.backfit.settings import Settings, Work
 from alnhdl.learn.backfit.sizing import Sizer
 
-
-def X(name, default):
-    return type(default)(os.environ.get(name, default))
-
-
-QUENCH = 0.9  # from here on, samples grow quickly, and sources stay much as they are
+QUENCH = 0.9  # a run's stage goes from 0 to 1; from here on its samples grow quickly
+_GROWTH = 8  # of the samples, up to the quench
+_QUENCH_GROWTH = 4
+_WINDOW_PER_DRAW = 16
+_ROWS_PER_DRAW = 1.5
+_SHARED_DRAWS = 1.5  # a shared node answers to several scores, so it needs more draws than a voter
 _NODES_PER_SAMPLE = 64  # more would fit the sample's noise, and keep Ctrl-C waiting
+_LANES = 2
 
-
-@dataclass(frozen=True)
-class Schedule:
-    rounds: int
-    draws: int  # rows drawn for each node when the quench begins
-    temperature: float  # votes per unit of logit, over the root of a score's voters
-    thrift: float  # the gain that a LUT of encoder must bring, as a share of a typical voter's
+Task = tuple[list[int], np.ndarray]  # scores, and the nodes to refit against them
 
 
 class Annealer:
-    def __init__(self, network: Network, schedule: Schedule, sizer: Sizer | None) -> None:
-        self.network, self.schedule, self.sizer, self.rng = network, schedule, sizer, network.rng
-        self.toll = 0.0
+    """Tasks run in groups that do not see each other's changes, so the cores in use never change the result."""
 
-    def run(self, pool: Pool, start: float, stop: float, tick: Callable[[float], object]) -> None:
-        """Anneal from `start` to `stop`, where the whole schedule runs from 0 to 1."""
-        count = max(round((stop - start) * self.schedule.rounds), 1)
-        stages = np.linspace(start, stop, count + 1)
-        for before, stage in zip(stages, stages[1:], strict=False):
+    def __init__(self, network: Network, sizer: Sizer | None, settings: Settings, work: Work) -> None:
+        self.network, self.sizer, self.settings, self.work = network, sizer, settings, work
+        self.rng, self.toll = network.rng, 0.0
+
+    def run(self, pool: Pool, start: float, stop: float, tick: Callable[[], object]) -> None:
+        stages = np.linspace(start, stop, self.rounds_between(start, stop) + 1)
+        for before, stage in pairwise(stages):
             if self.sizer and self.sizer.is_due(before, stage):
                 self.sizer.adjust(self.network)
             self.round(pool, stage)
-            tick(stage - before)
+            tick()
+
+    def rounds_between(self, start: float, stop: float) -> int:
+        return max(round((stop - start) * self.work.rounds), 1)
 
     def settle(self, pool: Pool) -> None:
         """Drop voters, and let the others make up for them, until the network is within its budget."""
         while self.sizer and self.sizer.trim(self.network):
-            self.round(pool, 1.0, thrift=100)
+            self.toll *= 3
+            self.round(pool, 1)
 
-    def round(self, pool: Pool, stage: float, thrift: float = 1) -> None:
-        network, schedule = self.network, self.schedule
-        scores = len(network.bias)
+    def round(self, pool: Pool, stage: float) -> None:
+        network, quenched = self.network, max(stage - QUENCH, 0) / (1 - QUENCH)
         if stage < 0.5 or not self.toll:
-            spacing = max(network.voter_count / scores, 2) ** 0.5
-            network.step = 1 / (
-                schedule.temperature * spacing * (X("LIN", 4.0) if network.objective.link == LINEAR else 1)
-            )
-        growth = X("GROW", 8.0) ** (min(stage / QUENCH, 1) - 1) * (
-            1 + X("QU", 3.0) * max(stage - QUENCH, 0) / (1 - QUENCH)
-        )
-        draws = max(int(schedule.draws * growth), 64)
-        if stage < 0.6 and X("BAL", 1):
-            self._rebalance()
+            network.step = network.objective.step(network.voter_count, self.settings.temperature)
+        growth = _GROWTH ** (min(stage / QUENCH, 1) - 1) * (1 + (_QUENCH_GROWTH - 1) * quenched)
+        draws = max(int(self.work.draws * growth), 64)
         network.tidy(exploring=0.02 < stage < 0.8 and bool(self.toll))
-        window = Window(pool, network, X("NS", 20) * draws, self.rng)
-        live = self.rng.permutation(np.flatnonzero(network.uses()[network.first :]))
-        shares = [
-            np.array_split(self.rng.permutation(voters), -(-len(voters) // _NODES_PER_SAMPLE))
-            for voters in map(network.voters, range(scores))
-        ]
-        toll = self.toll * thrift
-        # Jobs of one group do not see each other's changes, so the result is the same on any number of cores.
-        width = 4 if scores >= 8 else 2
+        new_window = partial(Window, pool, network, _WINDOW_PER_DRAW * draws, self.rng)
+        window = new_window()
+        for group in self._voter_groups():
+            for change in self._refit(window, group, draws, rescore=True):
+                window.absorb(change)
+        # Voters have the last word, since tasks on shared nodes may each mend the same error.
+        for turn, group in enumerate(self._shared_groups() if stage < 1 else []):
+            self._refit(new_window() if turn else window, group, int(_SHARED_DRAWS * draws), rescore=False)
+        self.toll = self.settings.thrift * float(np.median(network.nodes["worth"][network.shared :])) + 1e-12
+
+    def _shares(self, nodes: np.ndarray, multiple: int = 1) -> list[np.ndarray]:
+        count = -(-len(nodes) // (multiple * _NODES_PER_SAMPLE)) * multiple
+        return np.array_split(self.rng.permutation(nodes), count) if count else []
+
+    def _voter_groups(self) -> list[list[Task]]:
+        shares = [self._shares(self.network.voters(score)) for score in range(len(self.network.bias))]
+        groups, width = [], 4 if len(shares) >= 8 else 2
         for turn in range(max(map(len, shares))):
-            jobs = [
-                (score, shares[score][turn])
-                for score in self.rng.permutation(scores)
-                if turn < len(shares[score])
-            ]
-            for start in range(0, len(jobs), width):
-                group = zip(jobs[start : start + width], self.rng.spawn(width), strict=False)
-                for change in spread(partial(self._refit_voters, window, draws, network.uses(), toll), group):
-                    window.absorb(change)
-        for start in range(0, len(live), 4 * _NODES_PER_SAMPLE):
-            if start:
-                window = Window(pool, network, X("NS", 20) * draws, self.rng)
-            batch = live[start : start + 4 * _NODES_PER_SAMPLE]
-            parts = np.array_split(
-                batch, 4 if len(batch) > 2 * _NODES_PER_SAMPLE else 2 if len(batch) > 16 else 1
-            )
-            spread(
-                partial(self._refit_shared, window, int(X("HS", 1.5) * draws), network.uses(), toll),
-                zip(parts, self.rng.spawn(len(parts)), strict=True),
-            )
-        self.toll = schedule.thrift * float(np.median(network.nodes["worth"][network.shared :])) + 1e-12
+            scores = [score for score in self.rng.permutation(len(shares)) if turn < len(shares[score])]
+            tasks = [([score], shares[score][turn]) for score in scores]
+            groups += [tasks[start : start + width] for start in range(0, len(tasks), width)]
+        return groups
 
-    def _refit_voters(
-        self, window: Window, draws: int, uses: np.ndarray, toll: float, job: tuple
-    ) -> np.ndarray | None:
-        (score, nodes), rng = job
-        self.network.refit(window.sample([score], int(1.5 * draws), rng), nodes, draws, uses, toll, rng)
-        return window.rescore(score)
+    def _shared_groups(self) -> list[list[Task]]:
+        live, scores = np.flatnonzero(self.network.uses()[self.network.first :]), len(self.network.bias)
+        width = _LANES if scores > 2 and len(live) > 16 else 1
+        tasks = [(list(range(scores)), nodes) for nodes in self._shares(live, width)]
+        return [tasks[start : start + width] for start in range(0, len(tasks), width)]
 
-    def _refit_shared(self, window: Window, draws: int, uses: np.ndarray, toll: float, job: tuple) -> None:
-        nodes, rng = job
-        self.network.refit(
-            window.sample(list(range(len(window.logits))), int(1.5 * draws), rng),
-            nodes,
-            draws,
-            uses,
-            toll,
-            rng,
-        )
+    def _refit(self, window: Window, group: list[Task], draws: int, rescore: bool) -> list[np.ndarray | None]:
+        uses = self.network.uses()
 
-    def _rebalance(self) -> None:
-        """Move a voter from the score that gains least from its voters to the one that gains most."""
-        network = self.network
-        voters = [network.voters(score) for score in range(len(network.bias))]
-        worth = np.array([network.nodes["worth"][own].mean() for own in voters])
-        counts = np.array(list(map(len, voters)))
-        poor, rich = (
-            np.where(counts > 2, worth, np.inf).argmin(),
-            np.where(counts < 1.5 * counts.mean(), worth, 0).argmax(),
-        )
-        if counts[poor] > 2 and worth[rich] > X("BR", 1.3) * worth[poor]:
-            network.remove_voters(voters[poor][[network.nodes["worth"][voters[poor]].argmin()]])
-            network.add_voters(np.array([rich]))
+        def refit(job: tuple[Task, np.random.Generator]) -> np.ndarray | None:
+            (scores, nodes), rng = job
+            sample = window.sample(scores, int(_ROWS_PER_DRAW * draws), rng)
+            self.network.refit(sample, nodes, draws, uses, self.toll, rng)
+            return window.rescore(scores[0]) if rescore else None
+
+        return spread(refit, zip(group, self.rng.spawn(len(group)), strict=True))

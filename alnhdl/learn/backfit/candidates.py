@@ -11,6 +11,8 @@ from alnhdl.model import Category, Encoder, Field, Test
 _SAMPLE_CELLS = 1 << 22
 _TABLE_BITS = 900  # about this many thresholds for a whole table
 _MOST_BITS = 6000
+_PIXEL_LEVELS = 5
+_TWO_TONE = 0.88  # of the pixels' variance that one threshold explains
 _RAW_BITS = 5  # of a number's highest bits that vary
 
 
@@ -28,7 +30,7 @@ def propose(problem: Problem, lut_size: int, bits: int | None, rng: np.random.Ge
     sample = problem.codes[_sample_rows(problem, rng)]
     taken = [index for index, field in enumerate(fields) if field.width]
     if problem.layout.image_shape:
-        cuts = _pixel_cuts(sample, fields[taken[0]], bits or 4)
+        cuts = _pixel_cuts(sample, bits)
         offers = [(Test.AT_LEAST, index, cut) for cut in cuts for index in taken]
     else:
         levels = bits or int(np.clip(_TABLE_BITS // len(taken), 4, 160))
@@ -84,14 +86,14 @@ def _roundest(low: int, high: int) -> int:
     return high >> spare << spare
 
 
-def _pixel_cuts(sample: np.ndarray, field: Field, levels: int) -> list[int]:
-    """Pixels are one kind of quantity, so they share their thresholds."""
-    import os
-
-    if os.environ.get("CUTS"):
-        return eval(os.environ["CUTS"])
-    values, counts = np.unique(sample.ravel()[:: max(sample.size >> 18, 1) | 1], return_counts=True)
-    return _round_cuts(values, counts, levels)
+def _pixel_cuts(sample: np.ndarray, levels: int | None) -> list[int]:
+    """Pixels are one kind of quantity, so they share their thresholds. Ink on paper needs only one."""
+    pixels = sample.ravel()[:: max(sample.size >> 18, 1) | 1]
+    values, counts = np.unique(pixels, return_counts=True)
+    lone = _round_cuts(values, counts, 1)
+    if not levels and lone and np.corrcoef(pixels, pixels >= lone[0])[0, 1] ** 2 > _TWO_TONE:
+        return lone
+    return _round_cuts(values, counts, levels or _PIXEL_LEVELS)
 
 
 def _price(test: Test, field: Field, operand: int, lut_size: int) -> float:

@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from alnhdl.jit import spread
 from alnhdl.learn.problem import Problem
 from alnhdl.model import Category
 
@@ -9,6 +10,8 @@ _CATEGORIES = 32  # the commonest of a column get a dimension each
 _DIMENSIONS = 256
 _NEIGHBOURS = 12
 _ANCHORS = 4096  # neighbours are sought among this many rows
+_PAIRS = 1 << 26  # distances to take in search of neighbours
+_ALONG, _AROUND, _JITTER, _SWAPS = 0.4, 0.4, 0.05, 0.2
 
 
 def distances(points: np.ndarray, others: np.ndarray) -> np.ndarray:
@@ -68,30 +71,29 @@ class Geometry:
         points[:, count:] = 1.5 * self.columns(codes)[:, count:]
         return points if self.projection is None else points @ self.projection
 
-    def neighbours(self, codes: np.ndarray, rng: np.random.Generator) -> np.ndarray:
-        """Return, for each row, the indices of some rows near it."""
-        anchors = rng.permutation(len(codes))[:_ANCHORS]
+    def neighbours(self, codes: np.ndarray, among: np.ndarray) -> np.ndarray:
+        """Return, for each row, the indices of some rows near it, all from `among`."""
+        anchors = np.random.default_rng(0).permutation(among)[: min(_ANCHORS, max(_PAIRS // len(codes), 256))]
         placed, count = self.points(codes[anchors]), min(_NEIGHBOURS, len(anchors))
-        blocks = (self.points(codes[start : start + 2048]) for start in range(0, len(codes), 2048))
-        return anchors[
-            np.concatenate([distances(b, placed).argpartition(count - 1)[:, :count].copy() for b in blocks])
-        ]
+
+        def nearest(start: int) -> np.ndarray:
+            apart = distances(self.points(codes[start : start + 1024]), placed)
+            return anchors[apart.argpartition(count - 1)[:, :count]].astype(np.int32)
+
+        return np.concatenate(spread(nearest, range(0, len(codes), 1024)))
 
     def blur(
         self, rows: np.ndarray, near: np.ndarray, far: np.ndarray, strength: float, rng: np.random.Generator
     ) -> np.ndarray:
         """Move rows along and around the lines to two neighbours each; swap some cells that have no order."""
-        import os
-
-        A, B, C, D = eval(os.environ.get("BLUR", ".4,.4,.05,.2"))
         own = rows.astype(float)
         first, second = (np.where(other == self.gaps, 0, other - own) for other in (near, far))
-        along = rng.normal(0.15, A, (2, len(rows), 1))
+        along = rng.normal(0.15, _ALONG, (2, len(rows), 1))
         around = rng.standard_normal(rows.shape, np.float32) * (
-            B * (abs(first) + abs(second)) / 2 + C * self.spread
+            _AROUND * (abs(first) + abs(second)) / 2 + _JITTER * self.spread
         )
         moved = own + strength * (along[0] * first + along[1] * second + around)
         moved = np.rint(moved).clip(self.low, self.high).astype(rows.dtype)
-        swapped = rng.random(rows.shape, np.float32) < D * strength
+        swapped = rng.random(rows.shape, np.float32) < _SWAPS * strength
         unordered = ~self.numbers | (rows == self.gaps) | (swapped & (near == self.gaps))
         return np.where(unordered, np.where(swapped, near, rows), moved)

@@ -5,10 +5,15 @@ from collections.abc import Callable
 import numpy as np
 
 from alnhdl.learn.backfit.geometry import Geometry
+from alnhdl.learn.backfit.network import Network
 from alnhdl.learn.backfit.objective import Objective
+from alnhdl.learn.backfit.settings import Settings
 from alnhdl.learn.backfit.warps import warped
 
 Batch = tuple[np.ndarray, np.ndarray]  # codes, and targets as [score, row]
+
+_REAL_SHARE = 0.1  # of a table's lessons, at least
+_EXAM_ROWS = 16384
 
 
 class Lessons:
@@ -18,21 +23,27 @@ class Lessons:
         self.objective, self.problem, self.rows = objective, objective.problem, rows
 
     def draw(self, count: int, rng: np.random.Generator) -> np.ndarray:
-        """Return `count` shuffled places in `rows`, each as near its fair share of them as can be."""
-        order = rng.permutation(len(self.rows))
-        weights = self.problem.weights
-        mass = (np.ones(len(order)) if weights is None else weights[self.rows[order]] + 1e-12).cumsum()
+        """Return `count` shuffled rows, each as near its fair share of them as can be."""
+        rows, weights = rng.permutation(self.rows), self.problem.weights
+        mass = (np.ones(len(rows)) if weights is None else weights[rows]).cumsum()
         steps = (np.arange(count) + rng.random()) * (mass[-1] / count)
-        return rng.permutation(order[np.searchsorted(mass, steps).clip(max=len(order) - 1)])
+        return rng.permutation(rows[np.searchsorted(mass, steps).clip(max=len(rows) - 1)])
 
-    def batch(self, places: np.ndarray, strength: float, rng: np.random.Generator) -> Batch:
-        return self.problem.codes[self.rows[places]], self.objective.targets(self.rows[places])
+    def batch(self, rows: np.ndarray, settings: Settings, rng: np.random.Generator) -> Batch:
+        return self.problem.codes[rows], self.objective.targets(rows)
+
+    def loss(self, network: Network, held: np.ndarray) -> float:
+        """Judge a network on held-back rows, by a measure that is less coarse than its accuracy."""
+        logits, targets = network.answer(self.problem.codes[held]), self.objective.targets(held)
+        return min(
+            self.objective.losses(scale * logits, targets).mean() for scale in np.geomspace(0.25, 4, 17)
+        )
 
 
 class WarpedImages(Lessons):
-    def batch(self, places: np.ndarray, strength: float, rng: np.random.Generator) -> Batch:
-        codes, targets = super().batch(places, strength, rng)
-        return warped(codes, self.problem.layout.image_shape, strength, rng) if strength else codes, targets
+    def batch(self, rows: np.ndarray, settings: Settings, rng: np.random.Generator) -> Batch:
+        codes, targets = super().batch(rows, settings, rng)
+        return warped(codes, self.problem.layout, settings, rng), targets
 
 
 class TaughtRows(Lessons):
@@ -44,20 +55,38 @@ class TaughtRows(Lessons):
         rows: np.ndarray,
         geometry: Geometry,
         teacher: Callable[[np.ndarray], np.ndarray],
-        rng: np.random.Generator,
     ) -> None:
         super().__init__(objective, rows)
         self.geometry, self.teacher = geometry, teacher
-        self.neighbours = geometry.neighbours(self.problem.codes[rows], rng)
+        self.neighbours = geometry.neighbours(self.problem.codes, rows)
+        self.exam: Batch | None = None
 
-    def batch(self, places: np.ndarray, strength: float, rng: np.random.Generator) -> Batch:
-        codes, truth = super().batch(places, strength, rng)
-        if not strength:
+    def batch(self, rows: np.ndarray, settings: Settings, rng: np.random.Generator) -> Batch:
+        codes, truth = super().batch(rows, settings, rng)
+        if not settings.augment:
             return codes, truth
-        picks = rng.integers(self.neighbours.shape[1], size=(2, len(places)))
-        near, far = self.problem.codes[self.rows[self.neighbours[places, picks]]]
-        import os
-
-        made_up = rng.random(len(places)) > float(os.environ.get("REAL", 0.1))
-        codes[made_up] = self.geometry.blur(codes, near, far, strength, rng)[made_up]
+        picks = rng.integers(self.neighbours.shape[1], size=(2, len(rows)))
+        near, far = self.problem.codes[self.neighbours[rows, picks]]
+        made_up = rng.random(len(rows)) > _REAL_SHARE
+        codes[made_up] = self.geometry.blur(codes, near, far, settings.augment, rng)[made_up]
         return codes, self.teacher(codes).astype(np.float32)
+
+    def loss(self, network: Network, held: np.ndarray) -> float:
+        """Judge a network by what its disagreements with the teacher cost, around the held-back rows."""
+        self.exam = self.exam or self.batch(np.resize(held, _EXAM_ROWS), Settings(), np.random.default_rng(0))
+        return self.objective.regret(network.answer(self.exam[0]), self.exam[1])
+
+
+def syllabus(
+    objective: Objective, folds: list[tuple[np.ndarray, np.ndarray]], size: float, rng: np.random.Generator
+) -> tuple[Lessons, Lessons]:
+    """Return lessons that leave out the first fold's held rows, and lessons from all rows."""
+    everything = np.arange(len(objective.problem.codes))
+    kept = folds[0][0] if folds else everything
+    if objective.problem.layout.image_shape:
+        return WarpedImages(objective, kept), WarpedImages(objective, everything)
+    from alnhdl.learn.backfit.teacher import Faculty
+
+    geometry = Geometry(objective.problem, rng)
+    unseen, seen = Faculty(objective, geometry, size, int(rng.integers(1 << 31))).teachers(folds)
+    return TaughtRows(objective, kept, geometry, unseen), TaughtRows(objective, everything, geometry, seen)

@@ -26,6 +26,7 @@ class Network:
     """Shared nodes come first, and node n is signal `first + n`. A voter gives its score one vote or none."""
 
     kind: ClassVar[str]
+    wiring: ClassVar[str]  # the array in `nodes` that says what each node reads
 
     def __init__(self, objective: Objective, candidates: Candidates, rng: np.random.Generator) -> None:
         self.objective, self.candidates, self.rng = objective, candidates, rng
@@ -58,6 +59,13 @@ class Network:
 
     def layer(self, nodes: np.ndarray, renumbered: np.ndarray) -> Layer:
         raise NotImplementedError
+
+    def scramble(self) -> None:
+        """Make every node depend on all its sources, so that the network costs what a trained one would."""
+
+    def answer(self, codes: np.ndarray) -> np.ndarray:
+        """Return the logits, as [score, row], of rows outside the pool."""
+        return self.objective.logits(self.model().scores(codes).T, self.bias, self.step)
 
     def fill_shared(self, bits: Bits, start: int, stop: int) -> None:
         """Bring the shared nodes' signals up to date on some rows."""

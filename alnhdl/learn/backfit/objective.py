@@ -29,6 +29,11 @@ class Objective:
             return (truth == np.arange(self.scores)[:, None]).astype(np.float32)
         return ((truth.reshape(len(truth), self.scores).T - self.mean) / self.deviation).astype(np.float32)
 
+    def step(self, voters: int, temperature: float) -> float:
+        """Return what a vote is worth. With more voters, each must count for less."""
+        each = max(voters / self.scores, 2)
+        return 1 / (temperature * (2.2 * each**0.75 if self.link == LINEAR else each**0.5))
+
     def predictions(self, logits: np.ndarray) -> np.ndarray:
         if self.link == LINEAR:
             return logits
@@ -47,6 +52,10 @@ class Objective:
         if self.exclusive:
             return float(np.mean(targets.max(0) - targets[logits.argmax(0), np.arange(targets.shape[1])]))
         return float(np.mean(abs(2 * targets - 1) * ((logits > 0) != (targets > 0.5))))
+
+    def logits(self, scores: np.ndarray, bias: np.ndarray, step: float) -> np.ndarray:
+        """Undo `finish`: turn a model's scores back into logits."""
+        return step * (scores if self.exclusive else scores[-len(bias) :] + bias[:, None] + 0.5)
 
     def finish(
         self, signals: np.ndarray, targets: np.ndarray, bias: np.ndarray, step: float

@@ -9,6 +9,7 @@ from alnhdl.learn.backfit.bits import blocks_for, empty_bits, planes_to_rows, ta
 from alnhdl.learn.backfit.gains import GAIN_UNIT, LINEAR, LOGISTIC, SOFTMAX, draw_rows, exp, f32
 from alnhdl.learn.backfit.lessons import Lessons
 from alnhdl.learn.backfit.network import Network, Sample
+from alnhdl.learn.backfit.settings import Settings
 from alnhdl.model.encoding import Encoding
 from alnhdl.wide import BITS
 
@@ -22,7 +23,7 @@ class Pool:
     def __init__(
         self,
         lessons: Lessons,
-        strength: float,
+        settings: Settings,
         encoding: Encoding,
         signals: int,
         rows: int,
@@ -35,7 +36,7 @@ class Pool:
 
         def fill(job: tuple[int, np.random.Generator]) -> None:
             start, stop = job[0], job[0] + CHUNK
-            codes, self.targets[:, start:stop] = lessons.batch(places[start:stop], strength, job[1])
+            codes, self.targets[:, start:stop] = lessons.batch(places[start:stop], settings, job[1])
             planes = np.zeros((len(self.bits.planes), CHUNK // 64), np.uint64)
             encoding.fill(codes, planes)
             self.bits.planes[:, start // 64 : stop // 64] = planes
@@ -109,7 +110,9 @@ class Window:
         targets = np.stack([self.targets[score][chosen] for score in scores])
         weights = f32(_NEED_UNIT) / needs[chosen].astype(np.float32)
         state = (logits, targets, weights, mass.astype(np.float32), np.empty((3, count), np.float32))
-        return Sample(bits, link, state, total / _NEED_UNIT / count / self.size / GAIN_UNIT * float(step))
+        return Sample(
+            bits, link, state, total / _NEED_UNIT / count / self.size / GAIN_UNIT * self.network.step
+        )
 
 
 def _log_rivals(logits: np.ndarray, mass: np.ndarray) -> np.ndarray:
@@ -131,8 +134,7 @@ def _add_needs(link: int, logits: Any, targets: Any, peak: Any, mass: Any, step:
     for row in range(len(needs)):
         odds = exp(logits[row] - peak[row])
         chance = min(odds / (f32(mass[row]) if link == SOFTMAX else f32(1) + odds), f32(1))
-        error = logits[row] - targets[row] if link == LINEAR else chance - targets[row]
-        slope = f32(1) if link == LINEAR else chance * (f32(1) - chance)
-        needs[row] += np.int32(min(abs(error) + step * slope, f32(16)) * f32(_NEED_UNIT)) + 3
+        need = f32(1) if link == LINEAR else abs(chance - targets[row]) + step * chance * (f32(1) - chance)
+        needs[row] += np.int32(need * f32(_NEED_UNIT)) + 3
         total += np.int64(needs[row])
     return total

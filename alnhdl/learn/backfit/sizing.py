@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from alnhdl.errors import InputError
 from alnhdl.learn.backfit.network import Network
 from alnhdl.learn.problem import Budget
+from alnhdl.model import ZERO
 
 _CHECKPOINTS = np.array([0.1, 0.2, 0.35, 0.5, 0.65, 0.8, 0.88, 0.94])
 
@@ -26,13 +26,17 @@ class Sizer:
         self._resize(network, min(change, self.most - network.voter_count))
 
     def trim(self, network: Network) -> bool:
-        """Drop voters if the network is over its budget, and tell whether it was."""
-        luts = self.budget.cost(network.model())
-        if luts <= self.budget.luts:
+        """Drop voters if the network is over its budget, and tell whether the others should make up for it."""
+        over = self.budget.cost(network.model()) - self.budget.luts
+        if over <= 0:
             return False
-        if not self._resize(network, int(np.floor((self.budget.luts - luts) / self.voter_luts))):
-            raise TooLarge
-        return True
+        if self._resize(network, -int(np.ceil(over / self.voter_luts))):
+            return True
+        # Each score is down to one voter. All that is left is to cut off the weakest.
+        for voter in network.shared + np.argsort(network.nodes["worth"][network.shared :]):
+            if self.budget.cost(network.model()) > self.budget.luts:
+                network.nodes[network.wiring][voter] = ZERO
+        return False
 
     def _resize(self, network: Network, change: int) -> int:
         targets, worth = (network.nodes[name][network.shared :] for name in ("targets", "worth"))
@@ -48,7 +52,3 @@ class Sizer:
         spare = order[ranked][(places < counts[targets[order]] - 1)[ranked]][:-change]
         network.remove_voters(network.shared + spare)
         return len(spare)
-
-
-class TooLarge(InputError):
-    """One voter for each score is still over the budget."""

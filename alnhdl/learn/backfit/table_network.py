@@ -20,7 +20,7 @@ _COPY_OF_PIN_0 = 0xAAAAAAAAAAAAAAAA
 
 
 class TableNetwork(Network):
-    kind = "wisard"
+    kind, wiring = "wisard", "pins"
 
     def __init__(
         self,
@@ -96,19 +96,21 @@ class TableNetwork(Network):
         )
         worth[nodes] *= sample.unit
 
+    def scramble(self) -> None:
+        self.nodes["entries"] = self.rng.integers(1 << 64, size=len(self.nodes["pins"]), dtype=np.uint64)
+
     def tidy(self, exploring: bool) -> None:
         pins, entries, arities, targets = self.arrays
         for score in range(len(self.bias)) if self.mixed else ():
             self._narrow_half(self.voters(score))
         full = _FULL_TABLES[arities]
-        # A constant voter is doing the bias's work. The bias takes over, and the voter may try again.
+        # Constant voters that lean one way are doing the bias's work. It takes over, and they may try again.
         for score in range(len(self.bias)):
-            for level, table in ((1, full), (-1, np.zeros_like(full))):
-                idle = np.flatnonzero((targets == score) & (entries == table))
-                if len(idle):
-                    entries[idle] ^= full[idle]
-                    self.bias[score] += level * len(idle)
-                    break
+            high, low = (np.flatnonzero((targets == score) & (entries == table)) for table in (full, 0))
+            surplus = len(high) - len(low)
+            idle = (high if surplus > 0 else low)[: (abs(surplus) + 1) // 2]
+            entries[idle] ^= full[idle]
+            self.bias[score] += np.sign(surplus) * len(idle)
         # An unread shared node becomes a copy of an encoder bit and takes over its readers, then refines it.
         for node in np.flatnonzero(self.uses()[self.first :] == 0) if exploring else ():
             voters = pins[self.shared :]

@@ -24,6 +24,8 @@ from alnhdl.learn.backfit.objective import Objective
 Member = Callable[[np.ndarray], np.ndarray]  # rows of codes to [row, score] evidence
 
 _BLOCK = 4096
+_RIDGE = 0.05
+_STRETCH_POWER = 0.25
 
 
 @cache
@@ -82,18 +84,7 @@ class Faculty:
             return value + stiffness * np.sum((shares - even) ** 2) / 2, slope + stiffness * (shares - even)
 
         shares = optimize.minimize(loss, even, jac=True, bounds=[(0, 4)] * len(even)).x
-        import os
-
-        if os.environ.get("TV"):
-            print(
-                "  teacher",
-                shares.round(2),
-                [
-                    round(self.objective.regret(z, targets), 4)
-                    for z in (*evidence, np.tensordot(shares, evidence, 1))
-                ],
-            )
-        return np.where(shares > 0.05 * shares.sum(), shares, 0).round(3) if shares.max() > 0.01 else even / 4
+        return np.where(shares > 0.1 * shares.sum(), shares, 0).round(3) if shares.max() > 0.01 else even / 4
 
     def _weights(self, rows: np.ndarray) -> np.ndarray:
         weights = self.problem.weights
@@ -111,7 +102,7 @@ class Faculty:
     def _boosted(self, rows: np.ndarray) -> Member:
         scores, columns = self.objective.scores, self.problem.codes.shape[1]
         rows = self._some(rows, max(2e7 * self.size / (scores * columns), 500))
-        rounds = int(np.clip(min(600 * self.size / scores, len(rows) / 4), 10, 300))
+        rounds = int(np.clip(min(250 * self.size / scores, len(rows) / 4), 10, 150 * self.size))
         settings = {
             "max_iter": rounds,
             "learning_rate": np.clip(12 / rounds, 0.05, 0.3),
@@ -211,11 +202,6 @@ def _ridge(points: np.ndarray, targets: np.ndarray, weights: np.ndarray, centres
     return linalg.cho_solve(linalg.cho_factor(normal), right).astype(np.float32), width
 
 
-import os
-
-_RIDGE = float(os.environ.get("RIDGE", 0.05))
-
-
 def _gradient_metric(points: np.ndarray, stretch: np.ndarray, pulls: np.ndarray, width: float) -> np.ndarray:
     """Return a stretch under which distance counts most where the fitted function changes most."""
     placed = points @ stretch
@@ -226,6 +212,4 @@ def _gradient_metric(points: np.ndarray, stretch: np.ndarray, pulls: np.ndarray,
         gradients = (slopes @ (pull[:, None] * placed) - (slopes @ pull)[:, None] * placed) @ stretch.T
         outer += gradients.T @ gradients
     sizes, axes = np.linalg.eigh(outer)
-    return (axes * (sizes.clip(0) / (sizes.max() or 1) + 1e-6) ** float(os.environ.get("POW", 0.25))).astype(
-        np.float32
-    )
+    return (axes * (sizes.clip(0) / (sizes.max() or 1) + 1e-6) ** _STRETCH_POWER).astype(np.float32)

@@ -18,7 +18,7 @@ _LEAVES_PER_VISIT = 6
 
 
 class TreeNetwork(Network):
-    kind = "aln"
+    kind, wiring = "aln", "leaves"
 
     def __init__(
         self, objective: Objective, candidates: Candidates, rng: np.random.Generator, leaves: int
