@@ -102,6 +102,10 @@ class Board(_Table, frozen=True):
             theirs = [each for each in known.resources if each.name not in replaced] if known else []
             settings |= {"resources": ours + theirs} | ({} if known else {"connectors": []})
             platform = type("BoardPlatform", (known or base,), settings)()
+            devices = getattr(platform, "_nextpnr_device_options", None)
+            require(
+                not devices or platform.device in devices, f"nextpnr knows only {', '.join(devices or ())}"
+            )
         except (ImportError, AttributeError, TypeError, ValueError) as error:
             raise InputError(f"board {self.name}: its `platform` or `chip` is wrong: {error}") from error
         require((platform.default_clk, 0) in platform.resources, f"board {self.name} needs a `clock`")

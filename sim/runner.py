@@ -162,7 +162,7 @@ def _script(
         requests = np.pad(image[:, None], ((0, 0), (0, words.shape[2] - 1)))
         return Burst(requests.tobytes(), len(image), patience, idle=2, mode=mode)
 
-    reset, silence = Burst(b"", 0, 1, reset=True), Burst(b"", 0, settle)
+    reset, silence = Burst(b"", 0, 0, stall=ALWAYS, reset=True), Burst(b"", 0, settle)
     lone = min(_LONE_ROWS, -(-len(words) // 4))
     shares = np.array_split(words[lone:], min(len(TRAFFIC), max((len(words) - lone) // 2, 1)))
     cut_short = extra[:3].reshape(-1, words.shape[2])[: 2 * words.shape[1] + (words.shape[1] + 1) // 2]

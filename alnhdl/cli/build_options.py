@@ -1,5 +1,6 @@
 """What `synth` and `flash` share: the options of a board's build, and running it."""
 
+import math
 from dataclasses import dataclass, fields
 from pathlib import Path
 from typing import Any
@@ -21,7 +22,8 @@ class BuildOptions:
     seed: int
 
     def __post_init__(self) -> None:
-        require(self.clock == self.clock and self.time_limit > 0, "--clock and --time-limit take numbers")
+        require(not math.isnan((self.clock or 0) + self.time_limit), "--clock and --time-limit take numbers")
+        require(not (self.folder and self.folder.is_file()), f"-o {self.folder} is a file, not a folder")
 
     @property
     def tools(self) -> Any:

@@ -14,7 +14,7 @@ from amaranth.lib import io
 
 from alnhdl.boards import Board
 from alnhdl.flow import TIME_LIMIT
-from alnhdl.flow.routing import Congested, place_and_route
+from alnhdl.flow.routing import Congested, nextpnr_command, place_and_route
 from alnhdl.flow.synthesis import RECIPES, count_cells
 from alnhdl.gateware.pll import Clocking, ClockSource
 from alnhdl.tools.cache import cached, scratch
@@ -22,9 +22,6 @@ from alnhdl.tools.running import run_tool, run_yosys, tool_identity
 
 _BITSTREAMS = {"ice40": "top.bin", "ecp5": "top.bit", "gowin": "top.fs"}
 _KEPT = (".pcf", ".lpf", ".cst", ".tim", ".bin", ".bit", ".fs")
-# Amaranth still spells the Gowin commands for a nextpnr that has been replaced.
-_RENAMED = {"nextpnr-gowin": "nextpnr-himbaechel-gowin"}
-_VENDOR_OPTIONS = ("--family", "--cst")
 
 
 @dataclass(frozen=True)
@@ -78,7 +75,7 @@ class _Run:
     def __init__(self, files: dict[str, str], board: Board, mhz: float, tools: Tools) -> None:
         self.files, self.board, self.mhz, self.tools = files, board, mhz, tools
         _, routing, self.packing, *self.afterwards = json.loads(files["build_top.json"])["commands"]
-        self.routing = [*_respell(routing), "--freq", f"{mhz:g}", "--seed", str(tools.seed)]
+        self.routing = [*nextpnr_command(routing), "--freq", f"{mhz:g}", "--seed", str(tools.seed)]
         self.netlist, self.recipe = routing[routing.index("--json") + 1], RECIPES[board.family_name]
         steps = self.recipe.script.format(f"{self.recipe.command} -top top")
         # Left to infer the read ports itself, Yosys sees where it needs no logic for a read during a write.
@@ -124,15 +121,6 @@ class _Run:
         for command in self.afterwards:
             if command[0] == "dfu-suffix":
                 _add_dfu_suffix(folder / _BITSTREAMS[self.board.family_name], command)
-
-
-def _respell(command: list[str]) -> list[str]:
-    given, words = iter(command), []
-    for word in given:
-        words += (
-            ["--vopt", f"{word[2:]}={next(given)}"] if word in _VENDOR_OPTIONS else [_RENAMED.get(word, word)]
-        )
-    return words
 
 
 def _add_dfu_suffix(bitstream: Path, command: list[str]) -> None:

@@ -8,7 +8,7 @@ from amaranth import Module
 from alnhdl.boards import Board
 from alnhdl.errors import CheckFailed
 from alnhdl.flow.bitstream import Tools
-from alnhdl.flow.routing import place_and_route
+from alnhdl.flow.routing import nextpnr_command, place_and_route
 from alnhdl.flow.synthesis import RECIPES
 from alnhdl.gateware.core import CoreOptions
 from alnhdl.gateware.cores import build_core
@@ -26,11 +26,12 @@ def pin_to_pin_ns(model: Model, board: Board, tools: Tools) -> float:
         raise CheckFailed(f"nextpnr does not choose pins on {board.family_name}")
     verilog = to_verilog(build_core(model, CoreOptions("parallel", board.family, pipeline=0)))
     files = board.new_platform().prepare(Module()).files
-    command = json.loads(files["build_top.json"])["commands"][1]
+    command = nextpnr_command(json.loads(files["build_top.json"])["commands"][1])
     at = command.index(_CONSTRAINTS[board.family_name])
     command = command[:at] + command[at + 2 :]
     recipe = RECIPES[board.family_name]
-    script = f"read_verilog core.v; {recipe.script.format(f'{recipe.command} -top {DEFAULT_NAME}')}; write_json top.json"
+    steps = recipe.script.format(f"{recipe.command} -top {DEFAULT_NAME}")
+    script = f"read_verilog core.v; {steps}; write_json top.json"
 
     def build(entry: Path) -> None:
         with scratch() as folder:

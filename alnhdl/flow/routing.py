@@ -10,14 +10,20 @@ from alnhdl.errors import CheckFailed
 from alnhdl.progress import log, progress_bar
 from alnhdl.tools.running import ToolFailed, run_tool
 
-# The router rips connections up and tries again. A limit on that work, unlike one on time, gives the same
-# verdict on every machine.
-TRIES_PER_CONNECTION = 40
+# An iCE40 runs out of wires first. Spread-out cells and the negotiating router fit far more on it.
+_OPTIONS = {"nextpnr-ice40": ["--router", "router2", "--placer-heap-beta", "0.5"]}
+# Amaranth still spells the Gowin command for a nextpnr that has been replaced.
+_RENAMED, _GOWIN_OPTIONS = {"nextpnr-gowin": "nextpnr-himbaechel-gowin"}, ("--family", "--cst")
+# Limits on the routers' work, unlike one on time, give the same verdict on every machine.
+TRIES_PER_CONNECTION = 40  # router1
+MOST_ROUNDS = 1500  # router2
+_GRACE_ROUNDS, _CLASHES_BY_ROUNDS = 50, 12_000  # a run that ends well keeps their product below this
 
 _LOGIC_CELLS = re.compile(r"(?:ICESTORM_LC|TRELLIS_COMB|LUT4): +(\d+)/")
 _OVERUSED = re.compile(r"(\w+): +(\d+)/ *(\d+) +\d+%")
 _CONNECTIONS = re.compile(r"Routing (\d+) arcs")
 _ROUTER_ROW = re.compile(r"Info: +(\d+) \|[ \d]+\|[ \d]+\| +(\d+)\|")
+_ROUTER_ROUND = re.compile(r"iter=(\d+) wires=\d+ overused=(\d+)")
 _NO_PLACE = re.compile(
     r"Unable to (find|place)|[Ff]ailed to (expand|place|route|find a route)|Routing design failed"
 )
@@ -59,26 +65,43 @@ class _Follower:
             raise Congested(
                 f"takes {int(found[2]):,} {found[1]} cells of {int(found[3]):,}", self.logic_cells
             )
-        if found := _CONNECTIONS.search(line):
+        if (found := _CONNECTIONS.search(line)) and int(found[1]):
             self.connections = self.bar.total = int(found[1])
-            self.bar.set_description("routing", refresh=False)
+            self.bar.desc, self.bar.bar_format = "routing", None
             log.info(f"Routing {self.connections:,} connections.")
         if found := _ROUTER_ROW.match(line):
             tries, left = int(found[1]), int(found[2])
             self.bar.n = self.connections - left
             if left and tries > TRIES_PER_CONNECTION * max(self.connections, 2000):
                 raise Congested(f"runs out of routing, with {left:,} connections left", self.logic_cells)
+        if found := _ROUTER_ROUND.search(line):
+            rounds, clashes = int(found[1]), int(found[2])
+            self.bar.bar_format = f"routing: round {rounds}, {clashes:,} wires still shared, {{elapsed}}"
+            if rounds == 1:
+                log.info("Routing.")
+            stalled = rounds >= _GRACE_ROUNDS and rounds * clashes > _CLASHES_BY_ROUNDS
+            if clashes and (stalled or rounds > MOST_ROUNDS):
+                raise Congested(f"runs out of routing, with {clashes:,} wires wanted twice", self.logic_cells)
+
+
+def nextpnr_command(planned: list[str]) -> list[str]:
+    """Return our form of the command in Amaranth's build plan."""
+    given, words = iter(planned), []
+    for word in given:
+        if word in _GOWIN_OPTIONS:
+            words += ["--vopt", f"{word[2:]}={next(given)}"]
+        elif word != "--quiet":
+            words.append(_RENAMED.get(word, word))
+    return [*words, *_OPTIONS.get(words[0], []), "--timing-allow-fail", "--report", "report.json"]
 
 
 def place_and_route(command: list[str], folder: Path, *, native: bool, seconds: float | None) -> Routed:
-    """Run a nextpnr command. Missed timing is in the report, and no error."""
-    arguments = [word for word in command[1:] if word != "--quiet"]
-    arguments += ["--timing-allow-fail", "--report", "report.json"]
+    """Run a `nextpnr_command`. Missed timing is in the report, and no error."""
     with progress_bar("placing", None, "connection") as bar:
-        bar.miniters = 0
+        bar.miniters, bar.bar_format = 0, "{desc}: {elapsed}"
         follower = _Follower(bar)
         try:
-            run_tool(command[0], arguments, folder, native=native, seconds=seconds, watch=follower)
+            run_tool(command[0], command[1:], folder, native=native, seconds=seconds, watch=follower)
         except ToolFailed as failure:
             if _NO_PLACE.search(failure.output):
                 raise Congested(

@@ -12,11 +12,12 @@ from alnhdl.netlist.cost import netlist_luts
 from alnhdl.netlist.lowering import lower
 
 # Measured on placed designs: the link, the front end's control, the clock and the reset.
-LINK_CELLS = {"ice40": 400, "ecp5": 550, "gowin": 500}
+LINK_CELLS = {"ice40": 430, "ecp5": 400, "gowin": 400}
 _LUTS_PER_ADAPTING_NODE = 5  # at least
-# The share of a chip's logic cells that a parallel design can fill and still be routed.
-_ROUTABLE = {"ice40": 0.8, "ecp5": 0.7, "gowin": 0.6}
-_SMALL_CHIP, _ROUTABLE_IF_SMALL = 2000, 0.95  # its wires are short
+# The share of a chip's logic cells that a parallel design can fill and still be routed. An iCE40's wires
+# are scarce, and a larger one needs longer ones, so its share falls with its size from that of the UP5K.
+_ROUTABLE = {"ice40": 0.63, "ecp5": 0.7, "gowin": 0.5}
+_UP5K_CELLS, _FALL, _FULL = 5280, 0.28, 0.95
 
 
 @dataclass(frozen=True)
@@ -27,9 +28,8 @@ class Candidate:
 
 
 def routable_cells(board: Board) -> int:
-    return int(
-        board.luts * (_ROUTABLE_IF_SMALL if board.luts < _SMALL_CHIP else _ROUTABLE[board.family_name])
-    )
+    scale = (_UP5K_CELLS / board.luts) ** _FALL if board.family_name == "ice40" else 1
+    return int(board.luts * min(_ROUTABLE[board.family_name] * scale, _FULL))
 
 
 def parallel_cells(model: Model, board: Board) -> int:
