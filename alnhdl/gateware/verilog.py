@@ -93,7 +93,7 @@ def header(core: Core, name: str) -> list[str]:
 
 def _timing(core: Core) -> str:
     if not core.latency:
-        return "Latency in cycles: 0. The answer is combinational, out_valid is in_valid and in_ready is out_ready."
+        return "Latency in cycles: 0. It is combinational: out_valid is in_valid, and in_ready is out_ready."
     if core.cycles_per_sample == 1:
         return f"Latency in cycles: {core.latency}, while out_ready is high. It takes one sample every clock."
     return (

@@ -7,6 +7,7 @@ Net 0 is the constant 0, and input bit i is net `2 * (i + 1)`.
 from collections.abc import Sequence
 from typing import NamedTuple
 
+PARTS = ("encoder", "nodes", "counters", "head", "handshake")
 FALSE, TRUE = 0, 1
 Word = Sequence[int]  # the literals of an unsigned number, lowest bit first
 
@@ -32,7 +33,7 @@ class Lut(NamedTuple):
     pins: tuple[int, ...]
     tables: tuple[int, ...]
     outputs: tuple[int, ...]
-    part: str  # where `lut_breakdown` lists it
+    part: str  # one of PARTS
 
 
 class Stage(NamedTuple):

@@ -3,11 +3,9 @@
 from collections import Counter
 
 from alnhdl.model import Model
-from alnhdl.netlist.cells import Lut, Netlist
+from alnhdl.netlist.cells import PARTS, Lut, Netlist
 from alnhdl.netlist.family import Family
 from alnhdl.netlist.lowering import lower, noise_step
-
-PARTS = ("encoder", "nodes", "counters", "head", "handshake")
 
 
 def count_luts(model: Model, family: Family) -> int:
@@ -28,6 +26,9 @@ def lut_breakdown(model: Model, family: Family) -> dict[str, int]:
 def netlist_luts(netlist: Netlist, family: Family) -> Counter[str]:
     luts: Counter[str] = Counter()
     for cell in netlist.cells:
-        for lut in [cell] if isinstance(cell, Lut) else [stage.lut for stage in cell.stages]:
-            luts[lut.part] += 1 << max(len(lut.pins) - family.lut_size, 0)
+        if isinstance(cell, Lut):
+            luts[cell.part] += 1 << max(len(cell.pins) - family.lut_size, 0)
+        else:
+            luts.update(stage.lut.part for stage in cell.stages)
+            luts[cell.stages[-1].lut.part] += -len(cell.stages) % family.chain_step
     return luts

@@ -21,7 +21,7 @@ class Gate(NamedTuple):
 class Logic:
     def __init__(self, family: Family, inputs: int) -> None:
         self.family = family
-        self.part = ""  # what new gates are counted under
+        self.part = "encoder"  # what new gates are counted under
         self.gates: dict[int, Gate] = {}  # by the net that each drives
         self.order: list[int | Chain] = []  # gates and chains, each after those that it reads
         self._levels: dict[int, int] = {}

@@ -55,7 +55,6 @@ def lower(model: Model, family: Family, *, encoded: bool = False, score_bits: in
     require(is_all_logic(model), f"this {model.kind} model has no parallel form: it needs block RAM")
     width = len(model.encoder) if encoded else model.layout.width
     logic = Logic(family, width + NOISE_BITS)
-    logic.part = "encoder"
     noise, encoder = noise_word(width), model.encoder
     if encoded:
         tests = enumerate(zip(encoder.tests.tolist(), encoder.operands.tolist(), strict=True))
@@ -90,7 +89,6 @@ def lower(model: Model, family: Family, *, encoded: bool = False, score_bits: in
 def noise_step(family: Family) -> Netlist:
     """Return the logic from the noise register to its next value."""
     logic = Logic(family, NOISE_BITS)
-    logic.part = "encoder"
     return map_cells(logic, next_noise(logic))
 
 

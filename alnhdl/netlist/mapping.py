@@ -52,13 +52,14 @@ def merge_gates(logic: Logic, roots: Sequence[int]) -> None:
 
 def map_cells(logic: Logic, outputs: Sequence[int]) -> Netlist:
     merge_gates(logic, outputs)
+    dual = logic.family.dual
     live = logic.readers(outputs)
     items = [
         item
         for item in logic.order
         if (item in live if isinstance(item, int) else any(net in live for net in item.outputs))
     ]
-    exact = {*outputs, *(pin for item in items if isinstance(item, Chain) for pin in _exact_pins(item))}
+    exact = {*outputs, *(pin for item in items if isinstance(item, Chain) for pin in _exact_pins(item, dual))}
     complements = {literal for literal in exact if literal & 1 and literal > TRUE}
     flipped = {literal ^ 1 for literal in complements if literal ^ 1 in logic.gates} - exact
     rewire = partial(_read_complements, flipped)
@@ -80,13 +81,13 @@ def map_cells(logic: Logic, outputs: Sequence[int]) -> Netlist:
         else:
             cells.append(rewire(Lut(pins, (table,), (item,), part)))
             add_inverters([item], part)
-    return Netlist(pair_luts(cells) if logic.family.dual else cells, list(outputs))
+    return Netlist(pair_luts(cells) if dual else cells, list(outputs))
 
 
-def _exact_pins(chain: Chain) -> list[int]:
+def _exact_pins(chain: Chain, dual: bool) -> list[int]:
     """Return the literals that a chain takes where no table can undo an inversion."""
     pins = [chain.carry_in, *(stage.bypass for stage in chain.stages if stage.bypass is not None)]
-    return pins + [pin for stage in chain.stages for pin in stage.lut.pins[5:]]
+    return pins + [pin for stage in chain.stages for pin in stage.lut.pins[5 if dual else 0 :]]
 
 
 def _read_complements(flipped: set[int], lut: Lut) -> Lut:

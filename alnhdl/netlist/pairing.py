@@ -1,12 +1,12 @@
 """Putting two functions in one dual-output LUT."""
 
 from collections import defaultdict
-from collections.abc import Callable, Hashable, Sequence
+from collections.abc import Callable, Container, Hashable, Sequence
 from functools import partial
 from itertools import combinations
 
 from alnhdl.netlist import truth
-from alnhdl.netlist.cells import Cell, Lut
+from alnhdl.netlist.cells import PARTS, Cell, Lut
 from alnhdl.netlist.pipeline import latest_levels, levels
 
 # What a LUT is and what it looks for, best first. It fits any LUT that is something it looks for.
@@ -15,34 +15,28 @@ _SHARED_PINS = 5
 
 
 def pair_luts(cells: list[Cell]) -> list[Cell]:
-    """Pair all that can be paired. The widest LUTs have the least choice, so they go first.
-
-    Wide LUTs that belong together were made one after the other. Narrow ones fit any stranger, and are
-    tried only against those near their own level, so that pairing does not deepen the logic much.
-    """
-    for timing in (levels, latest_levels):
-        cells = _pair_some(cells, timing(cells), _half_keys)
-    for widest in range(_SHARED_PINS, 1, -1):
-        keys = partial(_overlap_keys, widest)
-        cells = _pair_some(cells, range(len(cells)) if widest > 3 else latest_levels(cells), keys)
-        cells = _pair_some(cells, levels(cells), keys)
+    """Pair LUTs in rounds. The widest have the least choice, so they go first."""
+    for sizes in ((5, 1), (4, 1), (3, 3)):  # the gates of a match or an adder were made one after the other
+        cells = _pair_some(cells, range(len(cells)), partial(_overlap_keys, *sizes), {"counters", "head"})
+    for timing in (levels, latest_levels):  # elsewhere such halves are too rare to be worth the time
+        cells = _pair_some(cells, timing(cells), _half_keys, {"encoder"})
+    for widest in (5, 4, 3, 2):  # a LUT meets only strangers near its own level, to keep the logic shallow
+        for timing in (latest_levels, levels):
+            cells = _pair_some(cells, timing(cells), partial(_overlap_keys, widest, 1))
     return cells
 
 
-def _overlap_keys(widest: int, lut: Lut) -> _Keys:
-    """Match LUTs with five pins between them, of which the wider has `widest`."""
+def _overlap_keys(widest: int, narrowest: int, lut: Lut) -> _Keys:
+    """Match a LUT of `widest` pins with one of at least `narrowest`, if they have five between them."""
     pins, own = sorted(lut.pins), len(lut.pins)
-    counts = range(widest, 0, -1) if own == widest else [widest] * (own < widest)
-    shares = [
-        (count, some) for count in counts for some in combinations(pins, max(own + count - _SHARED_PINS, 0))
-    ]
+    counts = range(widest, narrowest - 1, -1) if own == widest else [widest] * (narrowest <= own < widest)
+    spare = _SHARED_PINS - own
+    shares = [(count, some) for count in counts for some in combinations(pins, max(count - spare, 0))]
     return [(own, some) for _, some in shares], shares
 
 
 def _half_keys(lut: Lut) -> _Keys:
     """Match a six-pin LUT with what it gives when one pin is 0. For a threshold, that is the next one up."""
-    if lut.part != "encoder":  # elsewhere it is too rare to be worth the time
-        return (), ()
     wide = len(lut.pins) > _SHARED_PINS
     functions = [_lower_half(lut, pin) for pin in lut.pins] if wide else [(lut.tables[0], lut.pins)]
     return [(wide, function) for function in functions], [(not wide, function) for function in functions]
@@ -53,7 +47,9 @@ def _lower_half(lut: Lut, low_pin: int) -> tuple[int, tuple[int, ...]]:
     return truth.without_idle_pins(_table_over(lut, [*others, low_pin]) & truth.all_ones(len(others)), others)
 
 
-def _pair_some(cells: Sequence[Cell], times: Sequence[int], keys: Callable[[Lut], _Keys]) -> list[Cell]:
+def _pair_some(
+    cells: Sequence[Cell], times: Sequence[int], keys: Callable[[Lut], _Keys], parts: Container[str] = PARTS
+) -> list[Cell]:
     """Visit the cells in order of time, and join the LUTs whose keys match.
 
     A LUT waits for a partner until something reads it, and the pair takes the later one's place,
@@ -75,7 +71,12 @@ def _pair_some(cells: Sequence[Cell], times: Sequence[int], keys: Callable[[Lut]
         for pin in cell.pins:
             waiting.pop(pin, None)
         placed[place] = cell
-        if isinstance(cell, Lut) and len(cell.outputs) == 1 and len(cell.pins) <= _SHARED_PINS + 1:
+        if (
+            isinstance(cell, Lut)
+            and len(cell.outputs) == 1
+            and len(cell.pins) <= _SHARED_PINS + 1
+            and cell.part in parts
+        ):
             offered, wanted = keys(cell)
             if found := partner(wanted):
                 del placed[found[0]]
