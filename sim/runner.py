@@ -64,7 +64,7 @@ def simulate(model: Model, codes: np.ndarray, options: CoreOptions, **settings: 
 def core_to_simulate(
     model: Model, options: CoreOptions, stage: str, simulator: str | None
 ) -> tuple[Core, str | None]:
-    """Return the model's core and the settled choice of simulator. Amaranth's cannot run vendor primitives."""
+    """Return the model's core, and the simulator. Amaranth's own cannot run vendor primitives."""
     simulator = settle_simulator(simulator, stage)
     return build_core(
         model, replace(options, family=GENERIC) if simulator == "amaranth" else options

@@ -104,7 +104,7 @@ def command(
 def _read_rows(
     core: Any, path: Path, reading: Reading, labels: tuple[str, ...], rows: int | None, rng: Any
 ) -> tuple[Any, list[int] | None]:
-    """Return codes, and `in_label` words for a core that learns. Only that one goes through the data again."""
+    """Return codes, and `in_label` words for a core that learns. Only that one repeats the data."""
     import numpy as np
 
     from alnhdl.data import read_for

@@ -44,7 +44,7 @@ def build_for_board(
     replay_rows: int | None = None,
     tools: Tools = Tools(),  # noqa: B008
 ) -> Bitstream:
-    """Build the first core that fits. Without `clock_mhz` it runs from the oscillator, or slower if it must."""
+    """Build the first core that fits. Without `clock_mhz` it runs from the oscillator, or slower."""
     require(not options.scores, "--scores is for --target: the serial link carries only answers")
     require(options.input_beat is None, "--input-beat is for --target: the serial link sets a board's input")
     if clock_mhz:
@@ -72,7 +72,7 @@ def close_timing(
     replay_rows: int | None,
     tools: Tools,
 ) -> Bitstream:
-    """Build one core. While it is too slow, deepen its pipeline, place it anew, or slow a clock left to us."""
+    """Build one core. While it is too slow, slow a clock left to us, deepen it, or place it anew."""
     clocking, placements = _clocking(board, clock_mhz), _MORE_PLACEMENTS
     deepest = 0
     if options.arch == "parallel" and options.pipeline is None:
@@ -104,8 +104,8 @@ def close_timing(
         else:
             deeper = ", or a deeper --pipeline" if options.arch == "parallel" and not deepest else ""
             raise CheckFailed(
-                f"timing is missed: the design reaches {build.fmax_mhz:.1f} MHz of the {clocking.mhz:g} asked "
-                f"for; use --clock {math.floor(0.9 * build.fmax_mhz)}{deeper}"
+                f"timing is missed: the design reaches {build.fmax_mhz:.1f} MHz of {clocking.mhz:g}; "
+                f"use --clock {math.floor(0.9 * build.fmax_mhz)}{deeper}"
             )
 
 

@@ -44,7 +44,7 @@ def program(board: Board, bitstream: Path, *, write_flash: bool = False) -> None
             run_program(command[0], whole, Path.cwd(), seconds=_TIME_LIMIT, watch=lambda _news: bar.update(0))
     except ToolFailed as failure:
         advice = (
-            f"Check that the {board.name} is plugged in with a data cable, that no other program has it open, "
+            f"Check that the {board.name} is plugged in with a data cable, that nothing else has it open, "
             "and that you may use its USB device (on Linux, through a udev rule or the plugdev group)."
         )
         raise CheckFailed(f"{failure}\n{advice} {board.programmer.hint}".strip()) from failure
