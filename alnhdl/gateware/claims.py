@@ -86,21 +86,16 @@ class Claims:
     def _searches(self, scorer: Nearest, terms: list[list[Term]]) -> Iterator[Claim]:
         """Check each neuron's search, and add the values that it finds to each score's `terms`."""
         width = int(scorer.values.max()).bit_length()
-        rows = [
-            [bit for value in row for bit in constant_word(value, width)] for row in scorer.values.tolist()
-        ]
-        for neuron, (pins, search) in enumerate(
-            zip(scorer.pins.tolist(), self.lowered.searches, strict=True)
-        ):
-            bases = []
-            for index, (words, total) in enumerate(
-                zip(scorer.patterns[neuron].tolist(), search.agreements, strict=True)
-            ):
-                stored = [bit for word in words for bit in constant_word(word, 64)]
+        rows = [_bits(row, width) for row in scorer.values.tolist()]
+        for neuron in range(len(scorer.pins)):
+            search, bases = self.lowered.searches[neuron], []
+            inputs = [self.lowered.signals[pin] for pin in scorer.pins[neuron]]
+            for index, words in enumerate(scorer.patterns[neuron].tolist()):
                 agrees = [
-                    (self.lowered.signals[pin] ^ 1 ^ bit, 1) for pin, bit in zip(pins, stored, strict=False)
+                    (bit ^ stored ^ 1, 1) for bit, stored in zip(inputs, _bits(words, 64), strict=False)
                 ]
-                bases.append((yield from self._sum(f"pattern {index} of neuron {neuron}", total, agrees)))
+                subject = f"pattern {index} of neuron {neuron}"
+                bases.append((yield from self._sum(subject, search.agreements[index], agrees)))
             yield from self._tournament(f"neuron {neuron}", search.winner, search.agreements, bases, rows)
             for place, literal in enumerate(search.winner.payload):
                 terms[place // width].append((literal, 1 << place % width))
@@ -118,19 +113,14 @@ class Claims:
             yield Claim("counters", f"counter {number} of {subject}", before == after, about, pins)
             balance += [*given, *((bit, -weight) for bit, weight in taken)]
         left_over, constant = net_weights(balance)
-        yield Claim(
-            "counters", f"the wiring of the counters of {subject}", Const(not any(left_over.values()))
-        )
+        balanced = not any(left_over.values())
+        yield Claim("counters", f"the wiring of the counters of {subject}", Const(balanced))
         return constant
 
     def _tournament(
-        self,
-        subject: str,
-        winner: Entrant,
-        scores: Sequence[Sum],
-        bases: Sequence[int],
-        payloads: Sequence[Word],
+        self, subject: str, winner: Entrant, scores: list[Sum], bases: list[int], payloads: list[list[int]]
     ) -> Iterator[Claim]:
+        """Check each match, and that the first round holds all `scores` in order, counted from one base."""
         entered, pending = [], [winner]
         while pending:
             entrant = pending.pop()
@@ -149,5 +139,9 @@ class Claims:
             which = f"a match of {subject}, from number {len(entered)} on"
             yield Claim("head", which, Mux(later, same[1], same[0]), about, given)
             pending += [right, left]
-        expected = [(total.bits, list(payload)) for total, payload in zip(scores, payloads, strict=True)]
+        expected = [(total.bits, payload) for total, payload in zip(scores, payloads, strict=True)]
         yield Claim("head", f"the draw of {subject}", Const(entered == expected and len(set(bases)) == 1))
+
+
+def _bits(numbers: list[int], width: int) -> list[int]:
+    return [bit for number in numbers for bit in constant_word(number, width)]

@@ -46,6 +46,7 @@ class Core(wiring.Component):
     which count on a sample's last word. `o.payload` has `data`, and `score` and `lead` if asked for.
     """
 
+    _MustUse__silence = True  # Amaranth need not warn: a core is also made only to ask for its size
     arch: ClassVar[str]
     learns: ClassVar[bool] = False
     takes: Literal["row", "bits", "features"] = "row"

@@ -13,7 +13,7 @@ from amaranth.lib import wiring
 from alnhdl.errors import require
 from alnhdl.gateware.core import Core, score_width
 from alnhdl.gateware.keywords import KEYWORDS
-from alnhdl.gateware.words import lane_width, words_per_row
+from alnhdl.gateware.words import features_of, lane_width, words_per_row
 from alnhdl.model import ArgMax, Category, Field, Labels, Model
 from alnhdl.tools.cache import scratch
 from alnhdl.tools.running import run_yosys
@@ -76,8 +76,8 @@ def header(core: Core, name: str) -> list[str]:
         f"Module {name}: the {core.arch} core of a model of kind {_quoted(model.kind)}, {cells}. "
         f"Written by alnhdl from the model with SHA-256 {model.digest.hex()}.",
         "A word moves on a rising edge of clk where its valid and ready are both high. Each sample gets one "
-        "answer, in order. rst is synchronous and active high, and drops the samples in flight. "
-        + _timing(core),
+        "answer, in order. rst is synchronous and active high, and drops the samples in flight.",
+        _timing(core),
     ]
     if core.learns:
         paragraphs.append(
@@ -103,23 +103,20 @@ def _timing(core: Core) -> str:
 
 
 def _inputs(core: Core) -> Iterator[str]:
-    layout, beat = core.model.layout, core.options.input_beat
+    layout, beat = core.model.layout, core.options.input_beat or int(core.takes == "features")
     if core.takes == "bits":
         yield "in_data[i] is bit i of the model's encoder."
         return
     yield "A number's code is floor((x - zero) / scale + 0.5), clipped to min..max."
     yield "A category's code is its index."
-    beat = 1 if core.takes == "features" else beat
     if beat and getattr(core, "slides", False):
         yield "Each word is one time step. The row is the latest words, and word 0 is the oldest of them."
     elif beat:
         yield f"A row takes {words_per_row(layout, beat)} words. Bits that are not listed are ignored."
     lane = lane_width(layout)
-    taken = [
-        (field, offset) for field, offset in zip(layout.fields, layout.offsets, strict=False) if field.width
-    ]
-    for place, (field, offset) in enumerate(taken):
-        word, low = (f"word {place // beat} ", place % beat * lane) if beat else ("", offset)
+    for place, index in enumerate(features_of(layout)):
+        field = layout.fields[index]
+        word, low = (f"word {place // beat} ", place % beat * lane) if beat else ("", layout.offsets[index])
         yield f"  {word}in_data[{low + field.width - 1}:{low}] {_quoted(field.name)}: {_format(field)}"
 
 

@@ -4,7 +4,7 @@ from collections.abc import Container, Iterable
 from itertools import groupby
 
 from alnhdl.netlist.cells import TRUE, Chain, Lut, Stage
-from alnhdl.netlist.chain_counters import TRUE, ChainCounter
+from alnhdl.netlist.chain_counters import ChainCounter
 from alnhdl.netlist.heap import Heap, Sum, Term
 from alnhdl.netlist.logic import Logic
 from alnhdl.netlist.truth import majority, mux, parity

@@ -3,15 +3,18 @@
 from collections.abc import Sequence
 from typing import NamedTuple
 
+import numpy as np
+
 from alnhdl.errors import require
-from alnhdl.model import ArgMax, Labels, Level, Model, Nearest, Ratio, Tables, Test, Trees, Votes
+from alnhdl.model import Model, Nearest, Ratio, Tables, Test, Trees, Votes
 from alnhdl.model.collapse import collapse
 from alnhdl.model.encoder import NOISE_BITS
-from alnhdl.netlist.cells import FALSE, TRUE, Netlist, Word, constant_word, input_net
+from alnhdl.netlist.cells import FALSE, Netlist, constant_word, input_net
 from alnhdl.netlist.comparators import at_least
 from alnhdl.netlist.counters import add_up
 from alnhdl.netlist.encoder import encoder_bits, next_noise, noise_word
 from alnhdl.netlist.family import Family
+from alnhdl.netlist.heads import counter_starts, head_outputs
 from alnhdl.netlist.heap import Sum, Term
 from alnhdl.netlist.logic import Logic
 from alnhdl.netlist.mapping import map_cells, merge_gates
@@ -64,25 +67,17 @@ def lower(model: Model, family: Family, *, encoded: bool = False, score_bits: in
 
     logic.part = "nodes"
     for layer in model.layers:
-        (_add_tables if isinstance(layer, Tables) else _add_trees)(logic, layer, signals)  # type: ignore[arg-type]
+        if isinstance(layer, Tables):
+            _add_tables(logic, layer, signals)
+        else:
+            _add_trees(logic, layer, signals)
 
     logic.part = "counters"
     searches = _searches(logic, model.scorer, signals) if isinstance(model.scorer, Nearest) else []
-    terms = score_terms(model, signals, searches)
-    voters = [literal for score in terms for literal, _ in score]
-    merge_gates(logic, voters)
-    uses = logic.readers(voters)
-    private = {
-        bit & ~1 for score in terms for bit, weight in score if uses[bit & ~1] == weight.bit_count() == 1
-    }
-    bases = _bases(model)
-    lows = model.scorer.bounds[:, 0].tolist()
-    scores = [
-        add_up(logic, score, low - base, private) for score, low, base in zip(terms, lows, bases, strict=True)
-    ]
+    scores = _counters(logic, _score_terms(model, signals, searches), counter_starts(model))
 
     logic.part = "head"
-    outputs, winner = _head(logic, model, [score.bits for score in scores], bases, score_bits)
+    outputs, winner = head_outputs(logic, model, [score.bits for score in scores], score_bits)
     return Lowered(map_cells(logic, outputs), logic, signals, searches, scores, winner)
 
 
@@ -114,26 +109,24 @@ def _searches(logic: Logic, scorer: Nearest, signals: Sequence[int]) -> list[Sea
     rows = [[bit for value in row for bit in constant_word(value, width)] for row in scorer.values.tolist()]
     searches = []
     for neuron in range(len(scorer.pins) if width else 0):
-        sums = [add_up(logic, terms) for terms in agreement_terms(scorer, neuron, signals)]
+        sums = [add_up(logic, terms) for terms in _agreements(scorer, neuron, signals)]
         entrants = [Entrant(total.bits, row) for total, row in zip(sums, rows, strict=True)]
         searches.append(Search(sums, tournament(logic, entrants)))
     return searches
 
 
-def agreement_terms(scorer: Nearest, neuron: int, signals: Sequence[int]) -> list[list[Term]]:
+def _agreements(scorer: Nearest, neuron: int, signals: Sequence[int]) -> list[list[Term]]:
     """Return, for each pattern of a neuron, the literals that are 1 where a synapse agrees with it."""
     inputs = [signals[pin] for pin in scorer.pins[neuron].tolist()]
     patterns = (int.from_bytes(words.astype("<u8"), "little") for words in scorer.patterns[neuron])
     return [[(bit ^ ~pattern >> at & 1, 1) for at, bit in enumerate(inputs)] for pattern in patterns]
 
 
-def score_terms(model: Model, signals: Sequence[int], searches: Sequence[Search]) -> list[list[Term]]:
+def _score_terms(model: Model, signals: Sequence[int], searches: Sequence[Search]) -> list[list[Term]]:
     """Return what each score adds to its lowest value."""
     terms: list[list[Term]] = [[] for _ in range(model.score_count)]
     if isinstance(votes := model.scorer, Votes):
-        for signal, target, weight in zip(
-            votes.signals.tolist(), votes.targets.tolist(), votes.weights.tolist(), strict=True
-        ):
+        for signal, target, weight in np.stack([votes.signals, votes.targets, votes.weights], 1).tolist():
             terms[target].append((signals[signal], weight))
     for search in searches:
         width = len(search.winner.payload) // len(terms)
@@ -142,43 +135,10 @@ def score_terms(model: Model, signals: Sequence[int], searches: Sequence[Search]
     return terms
 
 
-def _bases(model: Model) -> list[int]:
-    """Return what each score's counter counts from. The head must not mind, and less to add is cheaper."""
-    lows = model.scorer.bounds[:, 0].tolist()
-    if isinstance(model.head, Level):
-        return [lows[0] - lows[0] % (1 << model.head.shift + model.head.width)]
-    return lows if isinstance(model.head, Labels) else [min(lows)] * len(lows)
-
-
-def _head(
-    logic: Logic, model: Model, scores: Sequence[Word], bases: Sequence[int], score_bits: int
-) -> tuple[list[int], Entrant | None]:
-    head = model.head
-    require(isinstance(head, ArgMax) or not score_bits, "--scores needs a model that picks one class")
-    if isinstance(head, Labels):
-        cuts = [cut - base for cut, base in zip(head.thresholds.tolist(), bases, strict=True)]
-        return [at_least(logic, score, [cut])[cut] for score, cut in zip(scores, cuts, strict=True)], None
-    if isinstance(head, Level):
-        top = head.shift + head.width
-        (lowest, highest), start = model.scorer.bounds[0].tolist(), -bases[0] >> top
-        passed = at_least(logic, scores[0][top:], [start, start + 1])
-        positive, over = (
-            TRUE if lowest >= 0 else passed[start],
-            passed[start + 1] if highest >> top > 0 else FALSE,
-        )
-        bits = _resized(scores[0], top)[head.shift :]
-        return [logic.apply(lambda bit, p, o: p & (bit | o), bit, positive, over) for bit in bits], None
-    entrants = [Entrant(score, constant_word(n, model.output_width)) for n, score in enumerate(scores)]
-    winner = tournament(logic, entrants, runner_up=bool(score_bits))
-    outputs = list(winner.payload)
-    if score_bits:
-        best, second = _resized(winner.score, score_bits), _resized(winner.runner_up, score_bits)
-        terms = [
-            (bit, 1 << at) for word in (best, [bit ^ 1 for bit in second]) for at, bit in enumerate(word)
-        ]
-        outputs += best + _resized(add_up(logic, terms, 1).bits, score_bits)
-    return outputs, winner
-
-
-def _resized(word: Word, width: int) -> list[int]:
-    return [*word, *[FALSE] * width][:width]
+def _counters(logic: Logic, terms: list[list[Term]], starts: list[int]) -> list[Sum]:
+    votes = [(literal & ~1, weight) for score in terms for literal, weight in score]
+    voters = [net for net, _ in votes]
+    merge_gates(logic, voters)  # so that each voter's pins are final when a counter takes it in
+    uses = logic.readers(voters)
+    private = {net for net, weight in votes if uses[net] == 1 and weight.bit_count() == 1}
+    return [add_up(logic, score, start, private) for score, start in zip(terms, starts, strict=True)]
