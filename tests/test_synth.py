@@ -32,6 +32,13 @@ def small_model(workplace):  # noqa: F811
 
 
 @pytest.fixture
+def much_memory(workplace):  # noqa: F811
+    """A board with little logic and plenty of block RAM."""
+    Path("own.toml").write_text(OWN_BOARD.replace("block_rams = 16", "block_rams = 100"))
+    return "own.toml"
+
+
+@pytest.fixture
 def toolchain(monkeypatch):
     """Stands in for the tools. Set `result` to a function of (design, clocking, tools)."""
 
@@ -143,16 +150,16 @@ def test_only_a_clock_that_nobody_asked_for_is_lowered(toolchain, small_model):
     assert toolchain.runs[-1][3] == 3  # a near miss gets other placements
 
 
-def test_the_core_that_fits_is_picked(toolchain, small_model):
-    board, large = board_named("icebreaker"), random_model(1, nodes=600)
+def test_the_core_that_fits_is_picked(toolchain, much_memory, small_model):
+    board, large = board_named(much_memory), random_model(1, nodes=600, pins=4)
     assert [each.arch for each in fitting_cores(large, board, CoreOptions())] == ["banked"]
     toolchain.result = lambda design, *_: "runs out of routing" if design.core.arch == "parallel" else 100
     assert build_for_board(small_model, board).core.arch == "banked"
 
 
-def test_a_model_that_cannot_fit_is_refused_before_any_tool_runs(toolchain):
-    random_model(1, nodes=600).save("large.aln")
-    message = alnhdl("synth", "large.aln", "--board", "icebreaker", "--arch", "parallel", status=1).stderr
+def test_a_model_that_cannot_fit_is_refused_before_any_tool_runs(toolchain, much_memory):
+    random_model(1, nodes=600, pins=4).save("large.aln")
+    message = alnhdl("synth", "large.aln", "--board", much_memory, "--arch", "parallel", status=1).stderr
     assert "--arch banked" in message and "has room for its parallel core" in message
     random_model(1, nodes=8000).save("huge.aln")
     message = alnhdl("synth", "huge.aln", "--board", "icestick", status=1).stderr

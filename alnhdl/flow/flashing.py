@@ -40,7 +40,7 @@ def program(board: Board, bitstream: Path, *, write_flash: bool = False) -> None
     try:
         with progress_bar(command[0], None) as bar:
             bar.bar_format = "{desc}: {elapsed}"
-            whole = [*command, bitstream.absolute()]
+            whole = [*command, str(bitstream.absolute())]
             run_program(command[0], whole, Path.cwd(), seconds=_TIME_LIMIT, watch=lambda _news: bar.update(0))
     except ToolFailed as failure:
         advice = (

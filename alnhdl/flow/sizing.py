@@ -13,6 +13,7 @@ from alnhdl.netlist.lowering import lower
 
 # Measured on placed designs: the link, the front end's control, the clock and the reset.
 LINK_CELLS = {"ice40": 430, "ecp5": 400, "gowin": 400}
+_NODE_CELLS = (0, 3, 3, 3, 3, 5, 8)  # roughly, by a table's pins, with its share of the rest
 _LUTS_PER_ADAPTING_NODE = 5  # at least
 # The share of a chip's logic cells that a parallel design can fill and still be routed. An iCE40's wires
 # are scarce, and a larger one needs longer ones, so its share falls with its size from that of the UP5K.
@@ -63,8 +64,8 @@ def refusal(model: Model, board: Board, shortages: dict[str, str]) -> CheckFaile
             lines.append(f"Its {arch} core fits: use --arch {arch}.")
     larger = (each for each in sorted(all_boards(), key=lambda each: each.luts) if each.luts > board.luts)
     for other in larger:
-        if arch := next((arch for arch in shortages if _fits(model, other, arch)), None):
-            lines.append(f"The {other.name} has room for its {arch} core.")
+        if fitting := next((arch for arch in shortages if _fits(model, other, arch)), None):
+            lines.append(f"The {other.name} has room for its {fitting} core.")
             break
     budget = max(routable_cells(board) - LINK_CELLS[board.family_name], 0)
     room = f"about {budget:,} logic cells and {board.memory_bits // 8192} KiB of block RAM"
@@ -85,13 +86,10 @@ def _fits(model: Model, board: Board, arch: str) -> bool:
 
 def _candidate(model: Model, board: Board, options: CoreOptions, *, quickly: bool = False) -> Candidate:
     """With `quickly`, a rule of thumb stands in for lowering the model."""
-    nodes = sum(len(layer) for layer in model.layers if isinstance(layer, Tables))
     gates = sum(layer.gates for layer in model.layers if isinstance(layer, Trees))
     if options.arch == "parallel":
-        wide = sum(
-            len(layer) * 9 for layer in model.layers if isinstance(layer, Tables) and layer.pins.shape[1] > 4
-        )
-        guess = LINK_CELLS[board.family_name] + 4 * nodes + wide + gates // 2
+        tables = [layer.pins.shape for layer in model.layers if isinstance(layer, Tables)]
+        guess = LINK_CELLS[board.family_name] + gates // 2 + sum(n * _NODE_CELLS[pins] for n, pins in tables)
         hopeless = guess > max(6 * board.luts, 30_000)  # and slow to lower
         cells = guess if quickly or hopeless else parallel_cells(model, board)
         shortage = (
