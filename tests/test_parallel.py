@@ -9,21 +9,24 @@ from hypothesis import strategies as st
 from random_models import TASKS, random_model
 from voting_models import voting_model
 
+from alnhdl.boards import board_named
 from alnhdl.errors import InputError
+from alnhdl.flow.building import build_for_board
 from alnhdl.flow.synthesis import RECIPES, synthesize
 from alnhdl.gateware.core import CoreOptions
 from alnhdl.gateware.cores import build_core
 from alnhdl.gateware.parallel import ParallelCore
 from alnhdl.gateware.verilog import to_verilog
 from alnhdl.model import Category, Level, Number, replace
+from alnhdl.netlist.cells import Chain
 from alnhdl.netlist.cost import count_luts
 from alnhdl.netlist.family import FAMILIES
 from alnhdl.sim.runner import simulate_core
 
 
-def wide_sum(seed):
+def wide_sum(seed, pins=5):
     """Weights of many sizes, which every family adds on its carry chain."""
-    model = random_model(seed, "tables", "regress", nodes=30, pins=5)
+    model = random_model(seed, "tables", "regress", nodes=30, pins=pins)
     scorer = replace(model.scorer, weights=[1 << vote % 7 | vote % 2 for vote in range(30)], bias=[-77])
     return replace(model, scorer=scorer, head=Level(7, 0, 1, 1))
 
@@ -110,3 +113,12 @@ def test_a_bad_name_is_refused(name):
 def test_scores_need_a_winner():
     with pytest.raises(InputError, match="--scores"):
         ParallelCore(random_model(0, task="regress"), CoreOptions(scores=True))
+
+
+@pytest.mark.full
+@pytest.mark.parametrize("name", ["icebreaker", "ulx3s-12f", "tangnano9k"])
+def test_carry_chains_and_wide_multiplexers_can_be_placed(name):
+    board = board_named(name)
+    built = build_for_board(wide_sum(1, pins=6), board, CoreOptions("parallel", board.family))
+    assert any(isinstance(cell, Chain) for cell in built.core.lowered.netlist.cells)
+    assert built.path.stat().st_size

@@ -15,6 +15,8 @@ from alnhdl.netlist.cells import TRUE, Cell, Netlist, input_bit
 from alnhdl.netlist.family import Family
 from alnhdl.netlist.lowering import is_all_logic, lower, noise_step
 
+_PIECE_BITS = 64
+
 
 class ParallelCore(Core):
     """Answers `latency` clocks after a sample. All stages wait together while an answer is not taken.
@@ -64,7 +66,9 @@ class Wires:
     """The values of a netlist's literals, in each pipeline stage that reads them."""
 
     def __init__(self, inputs: Sequence[Value]) -> None:
-        self._inputs = inputs
+        # Amaranth copies a whole value for each use of one of its bits, so a wide row is first cut up.
+        self._row = Cat(inputs)
+        self._pieces = [Signal(_PIECE_BITS, name=f"in{at}") for at in range(0, len(self._row), _PIECE_BITS)]
         self._stages: dict[int, int] = {}  # where each cell's output is made
         self._values: dict[int, list[Value]] = {}  # from that stage on
         self._registers: list[tuple[Signal, Value]] = []
@@ -85,6 +89,7 @@ class Wires:
 
     def build(self, m: Module, family: Family, netlist: Netlist, depth: int = 0, advance: Any = 1) -> Value:
         """Add the cells and `depth` rows of registers that load on `advance`. Return the outputs."""
+        m.d.comb += Cat(self._pieces).eq(self._row)
         for cell, stage in zip(netlist.cells, pipeline.stages(netlist.cells, depth), strict=True):
             self._stages |= dict.fromkeys(cell.outputs, stage)
             add_cell(m, family, cell, partial(self.pin, cell, stage))
@@ -99,9 +104,6 @@ class Wires:
         return self._values[literal]
 
     def _source(self, literal: int) -> Value:
-        bit = input_bit(literal)
-        for word in self._inputs:
-            if bit < len(word) and not literal & 1:
-                return word[bit]
-            bit -= len(word)
-        return Signal(name=f"n{literal}")
+        if literal & 1 or (bit := input_bit(literal)) >= len(self._row):
+            return Signal(name=f"n{literal}")
+        return self._pieces[bit // _PIECE_BITS][bit % _PIECE_BITS]

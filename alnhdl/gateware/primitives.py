@@ -64,30 +64,36 @@ def _dual_lut(m: Module, lut: Lut, wire: Wire, o6: Value, o5: Value) -> None:
     m.submodules += Instance("LUT6_2", p_INIT=Const(table, 64), o_O6=o6, o_O5=o5, **ports)
 
 
+def _xc7_chain(m: Module, family: Family, chain: Chain, wire: Wire) -> None:
+    """A place has one way out for its sum or its carry, so the last carry leaves as the next place's sum."""
+    propagates, generates = [], []
+    for stage in chain.stages:
+        second = Signal(name="generate") if stage.bypass is None else wire(stage.lut.outputs[0])
+        propagates.append(Signal(name="propagate"))
+        generates.append(second if stage.bypass is None else wire(stage.bypass))
+        _dual_lut(m, stage.lut, wire, propagates[-1], second)
+    sums = [*(wire(stage.sum) for stage in chain.stages), wire(chain.stages[-1].carry)]
+    carries = [wire(stage.carry) for stage in chain.stages[:-1]]
+    places = len(sums) + -len(sums) % 4
+    for outputs in (sums, carries):
+        outputs += [Signal(name="spare") for _ in range(places - len(outputs))]
+    for start in range(0, places, 4):
+        group = slice(start, start + 4)
+        m.submodules += Instance(
+            "CARRY4",
+            i_CYINIT=Const(0) if start else wire(chain.carry_in),
+            i_CI=carries[start - 1] if start else Const(0),
+            i_S=Cat(_padded(propagates[group], 4)),
+            i_DI=Cat(_padded(generates[group], 4)),
+            o_O=Cat(sums[group]),
+            o_CO=Cat(carries[group]),
+        )
+
+
 def _groups(chain: Chain, size: int, wire: Wire) -> list[tuple[Value, tuple[Stage, ...]]]:
     """Cut a chain into groups of stages, each with the carry that comes in."""
     carries = [chain.carry_in, *(stage.carry for stage in chain.stages)]
     return [(wire(carries[at]), chain.stages[at : at + size]) for at in range(0, len(chain.stages), size)]
-
-
-def _xc7_chain(m: Module, family: Family, chain: Chain, wire: Wire) -> None:
-    for number, (carry, stages) in enumerate(_groups(chain, 4, wire)):
-        propagates, generates = [], []
-        for stage in stages:
-            second = Signal(name="generate") if stage.bypass is None else wire(stage.lut.outputs[0])
-            propagates.append(Signal(name="propagate"))
-            generates.append(second if stage.bypass is None else wire(stage.bypass))
-            _dual_lut(m, stage.lut, wire, propagates[-1], second)
-        spares = range(4 - len(stages))
-        m.submodules += Instance(
-            "CARRY4",
-            i_CYINIT=Const(0) if number else carry,
-            i_CI=carry if number else Const(0),
-            i_S=Cat(_padded(propagates, 4)),
-            i_DI=Cat(_padded(generates, 4)),
-            o_O=Cat(*(wire(stage.sum) for stage in stages), *(Signal(name="unused") for _ in spares)),
-            o_CO=Cat(*(wire(stage.carry) for stage in stages), *(Signal(name="unused") for _ in spares)),
-        )
 
 
 def _ice40_chain(m: Module, family: Family, chain: Chain, wire: Wire) -> None:

@@ -23,7 +23,7 @@ def counter_starts(model: Model) -> list[int]:
 def head_outputs(
     logic: Logic, model: Model, counts: Sequence[Word], score_bits: int
 ) -> tuple[list[int], Entrant | None]:
-    """Return the outputs, with `score_bits` of the winner's score and lead, and the winner if there is one."""
+    """Return the outputs, with `score_bits` of the winner's score and lead, and the winner if any."""
     head, bounds = model.head, model.scorer.bounds
     require(isinstance(head, ArgMax) or not score_bits, "--scores needs a model that picks one class")
     if isinstance(head, Labels):
