@@ -65,14 +65,14 @@ def test_one_table_bit():
 
 
 def test_one_counter_on_the_carry_chain():
-    def change(chain):
-        return chain._replace(
-            stages=(*chain.stages[:-1], chain.stages[-1]._replace(lut=flipped(chain.stages[-1].lut)))
-        )
+    def ends_in_a_counter(cell):
+        return isinstance(cell, Chain) and cell.stages[-1].lut.part == "counters"
 
-    core = alter(
-        core_of(), lambda cell: isinstance(cell, Chain) and cell.stages[-1].lut.part == "counters", change
-    )
+    def change(chain):
+        *first, last = chain.stages
+        return Chain(chain.carry_in, (*first, last._replace(lut=flipped(last.lut))))
+
+    core = alter(core_of(), ends_in_a_counter, change)
     (failure,) = prove_core(core).failures
     assert failure.startswith("counter ")
 
@@ -104,6 +104,11 @@ def test_crossed_outputs():
     core = core_of()
     core.lowered.netlist.outputs.reverse()
     assert prove_core(core).failures == ["the answer"]
+
+
+def test_a_loop_proves_nothing():
+    core = alter(core_of(), lut_of("nodes"), lambda lut: lut._replace(pins=(lut.outputs[0], *lut.pins[1:])))
+    assert "the order of the cells" in prove_core(core).failures
 
 
 def test_a_miswired_primitive(monkeypatch):

@@ -46,9 +46,8 @@ def prove_core(core: ParallelCore, *, native: bool = False) -> Proof:
     for local in (True, False):
         if suspects:
             _, suspects = _failing(core, suspects, 1, local=local, native=native)
-    return Proof(
-        dict(Counter(claim.block for claim in claims)), [claims[index].subject for index in suspects]
-    )
+    blocks = Counter(claim.block for claim in claims)
+    return Proof(dict(blocks), [claims[index].subject for index in suspects])
 
 
 def _failing(
@@ -79,7 +78,5 @@ def _failing(
         design = rtlil.convert(m, "claims", ports=[*probes.finish(), *verdicts], emit_src=False)
         (folder / "claims.il").write_text(design, encoding="utf-8")
         run_yosys("\n".join(script), folder, native=native, seconds=None if local else _LAST_TRY_SECONDS)
-        held = [_PROVED in (folder / f"{name}.log").read_text(encoding="utf-8") for name in batches]
-    return claims, [
-        index for batch, ok in zip(batches.values(), held, strict=True) if not ok for index in batch
-    ]
+        broken = [name for name in batches if _PROVED not in (folder / f"{name}.log").read_text("utf-8")]
+    return claims, [index for name in broken for index in batches[name]]

@@ -16,7 +16,7 @@ from alnhdl.gateware.parallel import ParallelCore
 from alnhdl.gateware.probes import Probes
 from alnhdl.model import ZERO, Labels, Level, Nearest, Tables, Votes
 from alnhdl.model.encoder import NOISE_SEED
-from alnhdl.netlist.cells import Word, constant_word
+from alnhdl.netlist.cells import FALSE, Cell, Lut, Word, constant_word
 from alnhdl.netlist.heap import Sum, Term, net_weights
 from alnhdl.netlist.tournament import Entrant
 
@@ -37,6 +37,7 @@ class Claims:
         self._bit, self._word = probes.bit, probes.word
 
     def __iter__(self) -> Iterator[Claim]:
+        yield Claim("nodes", "the order of the cells", Const(_has_no_loop(self.lowered.netlist.cells)))
         yield from self._signals()
         yield from self._scores_and_head()
 
@@ -141,6 +142,19 @@ class Claims:
             pending += [right, left]
         expected = [(total.bits, payload) for total, payload in zip(scores, payloads, strict=True)]
         yield Claim("head", f"the draw of {subject}", Const(entered == expected and len(set(bases)) == 1))
+
+
+def _has_no_loop(cells: list[Cell]) -> bool:
+    """Wires that cannot all be whole would make any claim hold."""
+    units: list[tuple[Word, Word]] = []
+    for cell in cells:
+        if isinstance(cell, Lut):
+            units.append((cell.pins, cell.outputs))
+            continue
+        for lut, total, carry, bypass in cell.stages:
+            units.append(((*lut.pins, cell.carry_in, bypass or FALSE), (*lut.outputs, total, carry)))
+    places = {output: place for place, (_, outputs) in enumerate(units) for output in outputs}
+    return all(places.get(pin, -1) < place for place, (pins, _) in enumerate(units) for pin in pins)
 
 
 def _bits(numbers: list[int], width: int) -> list[int]:

@@ -22,9 +22,8 @@ class Probes(Wires):
         self._m, self._core, self._logic = m, core, core.lowered.logic
         core.wires = self
         m.submodules.core = core
-        self._cuts: dict[
-            int, tuple[int, Signal]
-        ] = {}  # by net: the literal that its cell drives, and that end
+        # By net: the literal that its cell drives, and the cell's end of the cut wire.
+        self._cuts: dict[int, tuple[int, Signal]] = {}
         for cell in core.lowered.netlist.cells:
             for literal in cell.outputs:  # an inverter comes after its source, and stays whole
                 if literal & ~1 not in self._cuts and (literal & ~1 in self._logic.gates or not literal & 1):

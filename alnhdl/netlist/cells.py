@@ -5,6 +5,8 @@ Net 0 is the constant 0, and input bit i is net `2 * (i + 1)`.
 """
 
 from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
 from typing import NamedTuple
 
 PARTS = ("encoder", "nodes", "counters", "head", "handshake")
@@ -49,15 +51,16 @@ class Stage(NamedTuple):
     bypass: int | None = None
 
 
-class Chain(NamedTuple):
+@dataclass(frozen=True)
+class Chain:
     carry_in: int
     stages: tuple[Stage, ...]
 
-    @property
+    @cached_property
     def outputs(self) -> tuple[int, ...]:
         return tuple(net for stage in self.stages for net in (stage.sum, stage.carry, *stage.lut.outputs))
 
-    @property
+    @cached_property
     def pins(self) -> tuple[int, ...]:
         """What the chain reads from other cells."""
         own = {FALSE, TRUE, *self.outputs}

@@ -81,17 +81,17 @@ class ChainCounter:
         zeros = [int(self._has_zero(column)) for column in range(len(nodes))]
 
         def luts_after(column: int | None, atom: Atom | None) -> int:
-            left, absorbing, entries = list(adders), list(nodes), list(zeros)
-            if column is None:
-                return _least_luts(tuple(zip(left, absorbing, entries, strict=True)))
-            for at, count in enumerate(atom.adders if atom else (), column):
-                left[at] -= count
-            if atom:
-                absorbing[column] -= atom is NODE
-                entries[column] = 0
-            stages = len(atom.bits) if atom else 0
-            entries[column + stages] += 1
-            return stages - (atom is NODE) + _least_luts(tuple(zip(left, absorbing, entries, strict=True)))
+            """Price `atom` and all that is left after it. The chain stays open, unless `column` is None."""
+            left, absorbing, entries, luts = list(adders), list(nodes), list(zeros), 0
+            if column is not None:
+                if atom:
+                    absorbing[column] -= atom is NODE
+                    entries[column] = 0
+                    for count in atom.adders:
+                        left[column] -= count
+                        column, luts = column + 1, luts + (atom is not NODE)
+                entries[column] += 1
+            return luts + _least_luts(tuple(zip(left, absorbing, entries, strict=True)))
 
         least, priced = luts_after(open_column, None), []
         for move in sorted(moves, key=lambda move: move.ready):
@@ -113,16 +113,13 @@ class ChainCounter:
             for adders in atom.adders:
                 heap.adders[column] -= adders
                 column += 1
-            move = self._choose(
-                [*self._moves(column, starts=False), _Move(level - 0.5, column, None)], column
-            )
+            end = _Move(level - 0.5, column, None)  # better than waiting for late bits
+            move = self._choose([*self._moves(column, starts=False), end], column)
             if move.atom is None:
                 break
             level, atom = max(level, int(move.ready) + 1), move.atom
             bits = sorted(heap.take(column, atom.bits[0]), key=self._polarity_price)
-        if (
-            atom is PLAIN and len(stages) == 1
-        ):  # it needs no chain, and as two gates may melt into its readers
+        if atom is PLAIN and len(stages) == 1:  # as two gates, a lone adder may melt into its readers
             heap.steps.pop()
             heap.adders[first] += 1
             heap.full_adder(first, [carry_in, *bits])

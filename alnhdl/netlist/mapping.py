@@ -72,7 +72,7 @@ def map_cells(logic: Logic, outputs: Sequence[int]) -> Netlist:
     add_inverters(sorted({literal ^ 1 for literal in complements} - made), "encoder")
     for item in items:
         if isinstance(item, Chain):
-            cells.append(item._replace(stages=tuple(s._replace(lut=rewire(s.lut)) for s in item.stages)))
+            cells.append(Chain(item.carry_in, tuple(s._replace(lut=rewire(s.lut)) for s in item.stages)))
             add_inverters(item.outputs, item.stages[-1].lut.part)
             continue
         pins, table, part = logic.gates[item]
