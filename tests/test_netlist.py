@@ -13,7 +13,7 @@ from random_models import TASKS, random_model
 from voting_models import voting_model
 
 from alnhdl.errors import InputError
-from alnhdl.model import Encoder, Layout, Level, Number, Test, Votes, replace
+from alnhdl.model import Encoder, Layout, Level, Nearest, Number, Test, Votes, replace
 from alnhdl.netlist import pipeline, truth
 from alnhdl.netlist.cells import TRUE, Chain, Lut, input_net
 from alnhdl.netlist.comparators import at_least
@@ -147,6 +147,16 @@ def test_threshold_prices(width, cuts, luts):
     logic = Logic(XC7, width)
     outputs = list(at_least(logic, [input_net(bit) for bit in range(width)], cuts).values())
     assert netlist_luts(map_cells(logic, outputs), XC7).total() <= luts
+
+
+def test_a_decoder_shares_the_counters_of_neighbouring_codes():
+    rng = np.random.default_rng(0)
+    walk = np.bitwise_xor.accumulate(np.uint64(1) << rng.integers(0, 64, 32, np.uint64))
+    model = voting_model(64, (1,), classes=1, pixels=64)
+    decoder = Nearest([1 + np.arange(64)], walk.reshape(1, -1, 1), np.arange(32)[:, None])
+    model = replace(model, task="regress", classes=(), layers=(), scorer=decoder, head=Level(5, 0, 1))
+    assert_equals_model(model, XC7)
+    assert count_luts(model, XC7) < 32 * 25  # a count of all 64 bits takes 30
 
 
 def test_dead_and_duplicate_nodes_are_free():

@@ -1,6 +1,9 @@
 """Adding up weighted bits."""
 
-from collections.abc import Container, Iterable
+import operator
+from collections import Counter
+from collections.abc import Container, Iterable, Sequence
+from functools import reduce
 from itertools import groupby
 
 from alnhdl.netlist.cells import TRUE, Chain, Lut, Stage
@@ -26,6 +29,20 @@ def add_up(logic: Logic, terms: Iterable[Term], constant: int = 0, private: Cont
         ripples.remove(ripple := (fed or ripples)[-1])
         if fed:  # else it is left to the LUTs
             _ripple_adder(heap, ripple)
+
+
+def add_up_each(logic: Logic, sums: Sequence[Sequence[Term]], base: Sum | None = None) -> list[Sum]:
+    """Return several sums, each on top of `base`. What neighbouring sums have in common is added once."""
+    base, terms = base or Sum([], []), [Counter(each) for each in sums]
+    common = reduce(operator.and_, terms)
+    if len(sums) == 1 or common.total() > 2 * len(base.bits):  # fewer would not pay for a row of carries
+        total = add_up(logic, [*common.elements(), *((bit, 1 << at) for at, bit in enumerate(base.bits))])
+        base = Sum(total.bits, base.steps + total.steps)
+        sums = [list((each - common).elements()) for each in terms]
+    if len(sums) == 1:
+        return [base]
+    half = len(sums) // 2
+    return add_up_each(logic, sums[:half], base) + add_up_each(logic, sums[half:], base)
 
 
 def _plan_ripples(adders: list[int], shortest: int | None) -> list[range]:

@@ -11,7 +11,7 @@ from alnhdl.model.collapse import collapse
 from alnhdl.model.encoder import NOISE_BITS
 from alnhdl.netlist.cells import FALSE, Netlist, constant_word, input_net
 from alnhdl.netlist.comparators import at_least
-from alnhdl.netlist.counters import add_up
+from alnhdl.netlist.counters import add_up, add_up_each
 from alnhdl.netlist.encoder import encoder_bits, next_noise, noise_word
 from alnhdl.netlist.family import Family
 from alnhdl.netlist.heads import counter_starts, head_outputs
@@ -109,7 +109,7 @@ def _searches(logic: Logic, scorer: Nearest, signals: Sequence[int]) -> list[Sea
     rows = [[bit for value in row for bit in constant_word(value, width)] for row in scorer.values.tolist()]
     searches = []
     for neuron in range(len(scorer.pins) if width else 0):
-        sums = [add_up(logic, terms) for terms in _agreements(scorer, neuron, signals)]
+        sums = add_up_each(logic, _agreements(scorer, neuron, signals))
         entrants = [Entrant(total.bits, row) for total, row in zip(sums, rows, strict=True)]
         searches.append(Search(sums, tournament(logic, entrants)))
     return searches
