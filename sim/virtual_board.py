@@ -16,9 +16,10 @@ from amaranth.lib.wiring import In, Out
 
 from alnhdl.errors import require
 from alnhdl.gateware import uart
-from alnhdl.gateware.board_design import BoardDesign
+from alnhdl.gateware.board_design import BoardDesign, default_replay_rows
 from alnhdl.gateware.core import CoreOptions
-from alnhdl.gateware.cores import core_class
+from alnhdl.gateware.cores import bare_core, core_class
+from alnhdl.gateware.sequential import SequentialCore
 from alnhdl.gateware.verilog import rtlil_to_verilog
 from alnhdl.host.transport import POLL_SECONDS
 from alnhdl.model import Model
@@ -139,9 +140,12 @@ class VirtualPort:
 
 
 def virtual_design(model: Model, options: CoreOptions, replay_rows: int | None = None) -> BoardDesign:
-    """Return the board's design, with a short baud divider, and portable tables for the vendor's LUTs."""
-    if core_class(model, options.arch).arch == "parallel":
-        options = replace(options, family=replace(options.family, name=GENERIC.name))
+    """Return the board's design, with a short baud divider, and portable logic for the vendor's cells."""
+    kind = core_class(model, options.arch)
+    if not issubclass(kind, SequentialCore):  # that has no such cells, and its family sets its capacity
+        if kind.learns and replay_rows is None:
+            replay_rows = default_replay_rows(bare_core(model, options, "bits"), options.family)
+        options = replace(options, family=GENERIC)
     return BoardDesign(model, options, DIVISOR, replay_rows)
 
 

@@ -222,3 +222,10 @@ def test_the_link_beside_a_core_that_leaves_one_block_ram():
     board = SerialBoard(VirtualPort(design), model)
     board.load(changed)
     assert board.output_words(rows(model, 5)) == changed.output_words(rows(model, 5))
+
+
+@pytest.mark.parametrize(("arch", "family"), [("parallel", "ice40"), ("adaptive", "ecp5"), ("lazy", "gowin")])
+def test_a_virtual_board_needs_no_vendor_cells(arch, family):
+    model = random_model(1, "trees", nodes=40, tests=PLAIN_TESTS)  # votes enough for carry chains
+    board = SerialBoard(port_of(model, arch, family=family_named(family)), model)
+    assert board.output_words(rows(model, 10)) == model.output_words(rows(model, 10))

@@ -9,17 +9,23 @@ from amaranth.lib.wiring import In, Out
 
 from alnhdl.errors import require
 from alnhdl.gateware import protocol
-from alnhdl.gateware.core import CoreOptions
+from alnhdl.gateware.core import Core, CoreOptions
 from alnhdl.gateware.cores import bare_core, core_class, with_front_end
 from alnhdl.gateware.link import Link
 from alnhdl.gateware.replay import Replay, rows_that_fit
 from alnhdl.model import Model
+from alnhdl.netlist.family import Family
 
 # The block RAM that a stored training set gets by default: about a quarter of a small part's.
 _REPLAY_BITS = {"ice40": 1 << 15, "gowin": 1 << 17}
 _REPLAY_BITS_ELSEWHERE = 1 << 18
 _CROWDED_ICE40 = 12  # block RAMs in a core; past this, the link's usual four may not fit beside it
 _MOST_REPLAY_ROWS = 1 << 16  # so that the errors of 65,535 epochs fit their counter
+
+
+def default_replay_rows(core: Core, family: Family) -> int:
+    bits = _REPLAY_BITS.get(family.name, _REPLAY_BITS_ELSEWHERE)
+    return min(rows_that_fit(core, bits), 1 << 12) if core.learns else 0
 
 
 class BoardDesign(wiring.Component):
@@ -38,8 +44,7 @@ class BoardDesign(wiring.Component):
         self.divisor = divisor
         self.core = core = bare_core(model, replace(options, input_beat=1, scores=False), "bits")
         if replay_rows is None:
-            bits = _REPLAY_BITS.get(options.family.name, _REPLAY_BITS_ELSEWHERE)
-            replay_rows = min(rows_that_fit(core, bits), 1 << 12) if core.learns else 0
+            replay_rows = default_replay_rows(core, options.family)
         replay = Replay(core, replay_rows) if replay_rows else None
         self.identity = protocol.Identity(
             core=type(core).__name__,
