@@ -8,11 +8,13 @@ from hypothesis import strategies as st
 from random_models import PLAIN_TESTS, TASKS, random_layout, random_model, random_nearest
 
 from alnhdl.errors import InputError
+from alnhdl.flow.synthesis import synthesize_verilog
 from alnhdl.gateware.banked import BankedCore
 from alnhdl.gateware.banks import Bank, Column, Memories, from_image, settings_bank, to_image
 from alnhdl.gateware.core import CoreOptions
 from alnhdl.gateware.nearest_core import NearestCore
 from alnhdl.gateware.ram_core import RamCore
+from alnhdl.gateware.verilog import to_verilog
 from alnhdl.model import (
     ArgMax,
     Encoder,
@@ -164,6 +166,19 @@ def test_another_model_loads_with_its_thresholds_and_wiring(shape, task):
     assert simulate_core(core, codes, load=second, simulator="icarus").answers == second.output_words(codes)
 
 
+@pytest.mark.parametrize("shape", ["hashed", "nearest"])
+def test_a_model_of_another_shape_loads_into_the_same_memory(shape):
+    model, rng = random_model(1, shape), np.random.default_rng(0)
+    scores, sources = model.score_count, np.arange(1, model.signals)
+    if shape == "hashed":  # fewer nodes and hashes, but more pins and entries to each
+        pins, counts = rng.choice(sources, (scores, 2, 17)), rng.integers(0, 8, (scores, 2, 64))
+        first, second = model.scorer, HashedRams(pins, counts, 4, 7, rng.integers(0, 64, (1, 17)))
+    else:
+        first, second = (random_nearest(rng, sources, *sides, scores) for sides in ((4, 30), (1, 100)))
+    core = CORES[shape](replace(model, scorer=first), CoreOptions(lanes=2))
+    check(core, 24, "icarus", load=replace(model, scorer=second))
+
+
 def test_one_altered_table_bit_is_caught():
     model = random_model(2, pins=2)
     entries = model.layers[0].entries.copy()
@@ -214,6 +229,14 @@ def test_1500_nodes_leave_an_icebreaker_a_block_and_take_another_seed(hidden):
         core.image(mnist_sized(seed, hidden, 1500 - hidden + 20 * seed), core.capacity) for seed in (0, 1)
     ]
     assert images[0] != images[1] and len(images[0]) == len(images[1])
+
+
+@pytest.mark.full
+@pytest.mark.parametrize("family", ["ice40", "ecp5", "gowin"])
+def test_the_block_ram_estimate_is_near_the_synthesized_count(family):
+    core = BankedCore(mnist_sized(0, 1000, 500), CoreOptions(family=FAMILIES[family], lanes=1))
+    built = synthesize_verilog(to_verilog(core, state=True), FAMILIES[family])
+    assert abs(built.brams - core.block_rams) <= 1
 
 
 def test_state_port_reads_and_writes_at_any_address():

@@ -69,37 +69,44 @@ class SignalStore(wiring.Component):
         return m
 
 
-def wiring_bank(slots: np.ndarray, most_tuples: int, beats: int, copies: int, most_slots: int) -> Bank:
-    """Return the table for `Gather`, from `slots[tuple, pin]`. Spare pins read the constant 0."""
-    padded = np.pad(slots, ((0, 0), (0, beats * copies - slots.shape[1])))
-    return Bank(most_tuples * beats, {"slots": Column(range(most_slots), padded.reshape(-1, copies), copies)})
+def wiring_bank(slots: np.ndarray, pins: int, most_pins: int, copies: int, most_slots: int) -> Bank:
+    """Return the table for `Gather`, from `slots[tuple, pin]`. Tuples are padded to `pins` with zeros."""
+    beats = np.pad(slots, ((0, 0), (0, pins - slots.shape[1]))).reshape(-1, copies)
+    return Bank(most_pins // copies, {"slots": Column(range(most_slots), beats, copies)})
 
 
 class Gather(wiring.Component):
-    """Reads the wiring table's next tuple on `start`, which may come again `beats` cycles later.
+    """Reads the wiring table's next tuple on `start`, which may come again after `last_beat`.
 
-    The store's `bits` hold a beat while `valid`; `next_beat` numbers it a cycle before. `tuple` is whole
-    from `done` until the next one's bits come.
+    The store's `bits` hold a beat while `valid`; `next_beat` numbers it a cycle before.
     """
 
     LATENCY = 2  # cycles from `start` to `done`, beyond the beats
 
-    def __init__(self, table: BankPort, store: SignalStore, beats: int) -> None:
-        self.table, self.store, self.beats = table, store, beats
-        outputs = {"next_beat": Out(range(beats)), "valid": Out(1), "done": Out(1)}
-        super().__init__({"rewind": In(1), "start": In(1), "tuple": Out(beats * len(store.bits))} | outputs)
+    def __init__(self, table: BankPort, store: SignalStore, most_pins: int) -> None:
+        self.table, self.store, self.most_pins = table, store, most_pins
+        beats = range(most_pins // len(store.bits))
+        inputs = {"rewind": In(1), "start": In(1), "last_beat": In(beats)}
+        super().__init__(inputs | {"next_beat": Out(beats), "valid": Out(1), "done": Out(1)})
 
     def elaborate(self, platform: Any) -> Module:
-        m, beat, address, bits = Module(), Signal(range(self.beats)), self.table.address, self.store.bits
+        m, beat, address = Module(), Signal.like(self.last_beat), self.table.address
         active = self.start | (beat != 0)
         with m.If(self.rewind):
             m.d.sync += address.eq(0)
         with m.Elif(active):
             m.d.sync += address.eq(address + 1)
-            count_round(m, beat, self.beats - 1)
+            count_round(m, beat, self.last_beat)
         m.d.comb += self.store.slots.eq(self.table.data.slots)
         m.d.sync += [self.next_beat.eq(beat), self.valid.eq(delayed(m, active))]
-        m.d.sync += self.done.eq(delayed(m, active & (beat == self.beats - 1), self.LATENCY))
-        with m.If(self.valid):
-            m.d.sync += self.tuple.eq(Cat(self.tuple[len(bits) :], bits))
+        m.d.sync += self.done.eq(delayed(m, active & (beat == self.last_beat), self.LATENCY))
         return m
+
+    def collect(self, m: Module) -> Signal:
+        """Return the tuple, which is whole from `done` until the next one's bits come."""
+        whole, beat, bits = Signal(self.most_pins), delayed(m, self.next_beat), self.store.bits
+        with m.If(self.valid):
+            with m.If(beat == 0):
+                m.d.sync += whole.eq(0)
+            m.d.sync += whole.word_select(beat, len(bits)).eq(bits)
+        return whole

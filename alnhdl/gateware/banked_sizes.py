@@ -28,6 +28,10 @@ class Room:
         """All that the bits of an address can name."""
         return needed if self.headroom == 1 else 1 << (self.count(needed) - 1).bit_length()
 
+    def side(self, needed: int, enough: int) -> int:
+        """One side of a memory whose area has its own limit, so that another shape may fill it."""
+        return needed if self.headroom == 1 else max(needed, min(4 * needed, enough))
+
     def bits(self, largest: int) -> int:
         """Bits of a number that may grow with the model."""
         return max(self.count(largest).bit_length(), 1)

@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cached_property
+from math import ceil
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -12,6 +13,7 @@ from amaranth.lib.memory import Memory
 from amaranth.lib.wiring import In, Out
 
 from alnhdl.errors import require
+from alnhdl.gateware.banked_sizes import round_up
 from alnhdl.gateware.core import StatePort
 from alnhdl.netlist.family import Family
 
@@ -26,9 +28,14 @@ def block_shapes(family: Family) -> tuple[tuple[int, int], ...]:
 
 def block_rams(width: int, depth: int, family: Family) -> int:
     """Estimate the blocks that one memory takes. A small one stays in the logic."""
-    if depth == 1 or (width * depth <= 384 if family.name == "ice40" else depth <= 64):
+    if depth == 1 or (width * depth <= 384 if family.name != "ecp5" else depth <= 64):
         return 0
-    return min(-(-width * -(-depth // rows) // columns) for rows, columns in block_shapes(family))
+    # Runs of a memory's depth can share a block only where a write enable separates them.
+    byte = 1 if family.name == "ice40" else 9
+    return min(
+        ceil(round_up(width, min(byte, columns)) * ceil(depth / rows) / columns)
+        for rows, columns in block_shapes(family)
+    )
 
 
 def new_memory(width: int, depth: int, family: Family, init: Any = ()) -> Memory:

@@ -1,6 +1,6 @@
 """VG-RAM in block RAM: each neuron's stored patterns are searched in turn, `lanes` of them a cycle."""
 
-from typing import Any, cast
+from typing import Any
 
 from amaranth import Array, Cat, Const, Module, Mux, Signal
 from amaranth.utils import exact_log2
@@ -8,8 +8,8 @@ from amaranth.utils import exact_log2
 from alnhdl.gateware.banked_signals import Gather, count_round, delayed
 from alnhdl.gateware.banks import new_memory
 from alnhdl.gateware.core import CoreOptions
-from alnhdl.gateware.nearest_core_plan import WIDEST_WORD, LearningNearestPlan, NearestPlan
-from alnhdl.gateware.nearest_core_search import NearestSearch
+from alnhdl.gateware.nearest_core_plan import LearningNearestPlan, NearestPlan
+from alnhdl.gateware.nearest_core_search import SPAN, NearestSearch
 from alnhdl.gateware.sequential import Parts, SequentialCore
 from alnhdl.model import Labels, Model, Nearest, replace
 from alnhdl.model.heads import Quantity
@@ -28,20 +28,21 @@ class NearestCore(SequentialCore):
 
     @classmethod
     def default_lanes(cls, model: Model, family: Family) -> int:
-        word = WIDEST_WORD // 8 if family.name == "ice40" else WIDEST_WORD
-        patterns = min(max(word // cast(Nearest, model.scorer).pins.shape[1], 1), 8)
-        return 1 << patterns.bit_length() - 1
+        return 1 if family.name == "ice40" else 8
 
     def score(self, m: Module, parts: Parts) -> None:
         plan, ports, most = self.plan, parts.ports, self.sizes["stored patterns"]
-        shape, stored = plan.geometry(self.sizes), ports["fill"].data.stored
-        m.submodules.gather = gather = Gather(ports["wiring"], parts.store, shape.synapses // plan.copies)
-        m.submodules.search = search = NearestSearch(shape.span, shape.parts, plan.lanes, most)
+        settings, stored = ports["settings"].data, ports["fill"].data.stored
+        synapses = self.sizes["synapses to a neuron"]
+        m.submodules.gather = gather = Gather(ports["wiring"], parts.store, synapses)
+        m.submodules.search = search = NearestSearch(synapses, plan.lanes, most)
+        last_part = settings.last_beat[exact_log2(SPAN // plan.copies) :]
+        m.d.comb += [gather.last_beat.eq(settings.last_beat), search.last_part.eq(last_part)]
         m.d.comb += [gather.rewind.eq(parts.start), search.clear.eq(gather.done)]
-        m.d.comb += [search.query.eq(gather.tuple), search.stored.eq(stored)]
+        m.d.comb += [search.query.eq(gather.collect(m)), search.stored.eq(stored)]
         m.d.comb += search.word.eq(ports["patterns"].data.bits)
 
-        appends, neuron = parts.learn & (stored != most), Signal.like(ports["settings"].data.last_neuron)
+        appends, neuron = parts.learn & (stored != most), Signal.like(settings.last_neuron)
         fsm = self._visit_neurons(m, parts, gather, search, neuron, appends)
         m.submodules.winners = winners = new_memory(len(search.winner), self.sizes["neurons"], self.family)
         writer = winners.write_port()
@@ -53,10 +54,16 @@ class NearestCore(SequentialCore):
         self, m: Module, parts: Parts, gather: Gather, search: NearestSearch, neuron: Signal, appends: Any
     ) -> Any:
         """Address each neuron's stored words, then those that take a new pattern. Return the FSM."""
-        shape, address = self.plan.geometry(self.sizes), parts.ports["patterns"].address
-        base, row, part = Signal.like(address), Signal(range(shape.rows + 1)), Signal.like(search.part)
-        latency, split = NearestSearch.latency(shape.span, search.lanes), exact_log2(search.lanes)
+        settings, address = parts.ports["settings"].data, parts.ports["patterns"].address
+        rows, part = self.plan.rows(self.sizes), Signal.like(search.part)
+        base, offset, row = Signal.like(address), Signal.like(address), Signal(range(rows + 1))
+        latency, split = NearestSearch.latency(search.lanes), exact_log2(search.lanes)
         wait, last_row = Signal(range(latency)), delayed(m, Mux(search.stored, search.stored - 1, 0)[split:])
+
+        def next_part() -> Any:
+            m.d.sync += offset.eq(Mux(part == search.last_part, 0, offset + rows))
+            return count_round(m, part, search.last_part)
+
         with m.FSM() as fsm:
             with m.State("idle"), m.If(parts.start):
                 m.d.sync += base.eq(0)
@@ -66,9 +73,8 @@ class NearestCore(SequentialCore):
                 m.next = "gather"
             with m.State("gather"), m.If(gather.done):
                 m.next = "search"
-            with m.State("search"), m.If(count_round(m, part, shape.parts - 1)):
-                with m.If(count_round(m, row, last_row)):
-                    m.next = "drain"
+            with m.State("search"), m.If(next_part()), m.If(count_round(m, row, last_row)):
+                m.next = "drain"
             with m.State("drain"), m.If(count_round(m, wait, latency - 1)):
                 m.d.sync += row.eq(search.stored[split:])
                 m.next = "note"
@@ -78,16 +84,16 @@ class NearestCore(SequentialCore):
                 m.next = "append"
             with m.State("append"):
                 m.next = "fetch"
-                with m.If(count_round(m, part, shape.parts - 1)):
+                with m.If(next_part()):
                     m.next = "note"
             with m.State("note"):
-                m.d.sync += base.eq(base + shape.rows * shape.parts)
+                m.d.sync += base.eq(base + settings.neuron_words)
                 m.next = "ask"
-                with m.If(count_round(m, neuron, parts.ports["settings"].data.last_neuron)):
+                with m.If(count_round(m, neuron, settings.last_neuron)):
                     m.next = "found"
             with m.State("found"):
                 m.next = "idle"
-        m.d.comb += [address.eq(base + row * shape.parts + part), gather.start.eq(fsm.ongoing("ask"))]
+        m.d.comb += [address.eq(base + offset + row), gather.start.eq(fsm.ongoing("ask"))]
         m.d.sync += [search.part.eq(part), search.valid.eq(fsm.ongoing("search"))]
         return fsm
 

@@ -1,34 +1,23 @@
 """A VG-RAM arranged for block RAM, and read back from it."""
 
-from typing import NamedTuple, cast
+from typing import cast
 
 import numpy as np
 
 from alnhdl.gateware.banked_signals import Gather, wiring_bank
 from alnhdl.gateware.banked_sizes import Room, Sizes, round_up
 from alnhdl.gateware.banks import Bank, Column, from_image, settings_bank
-from alnhdl.gateware.nearest_core_search import NearestSearch
+from alnhdl.gateware.nearest_core_search import SPAN, NearestSearch
 from alnhdl.gateware.sequential import Plan
 from alnhdl.model import Model, Nearest, replace
 from alnhdl.model.heads import Quantity
 
-WIDEST_WORD = 256
 _FEWEST_TO_LEARN = 128  # patterns that a learning core has room for, before its headroom
 
 
-class Geometry(NamedTuple):
-    """A neuron's patterns are `rows` of `parts` words, each word `span` synapses of every lane."""
-
-    rows: int
-    parts: int
-    span: int
-
-    @property
-    def synapses(self) -> int:
-        return self.parts * self.span
-
-
 class NearestPlan(Plan):
+    """Each part of a neuron, SPAN synapses, has a run of words; each word holds `lanes` patterns of it."""
+
     remedy = "train it with fewer neurons, synapses or rows"
 
     def __init__(self, model: Model, lanes: int) -> None:
@@ -39,7 +28,7 @@ class NearestPlan(Plan):
             self.largest = max(self.largest, (1 << model.output_width) - 1)
         self.require_room_for(self.memory.pins.size * self.stored)
         super().__init__(model, lanes, self.memory.pins, self.neurons * self.largest)
-        self.copies = min(lanes, 4)
+        self.copies, self.parts = min(lanes, 4), -(-self.synapses // SPAN)
 
     def sizes(self, room: Room) -> Sizes:
         stored = room.count(max(self.stored, 1))
@@ -48,35 +37,34 @@ class NearestPlan(Plan):
         return {
             "stored patterns": round_up(stored, self.lanes),  # first: the software rule reads capacity[0]
             **super().sizes(room),
-            "neurons": self.neurons,
-            "synapses to a neuron": self.synapses,
+            "neurons": room.side(self.neurons, 1024),
+            "synapses to a neuron": room.side(self.parts, 4) * SPAN,
+            "synapses in all": self.neurons * self.parts * SPAN,
             "bits in a stored value": 1 if self.largest == 1 else room.bits(self.largest),
         }
 
-    def geometry(self, sizes: Sizes) -> Geometry:
-        synapses = sizes["synapses to a neuron"]
-        parts = -(-synapses // WIDEST_WORD)
-        span = round_up(synapses, parts * self.copies) // parts
-        return Geometry(sizes["stored patterns"] // self.lanes, parts, span)
+    def rows(self, sizes: Sizes) -> int:
+        return sizes["stored patterns"] // self.lanes
 
     def banks(self, sizes: Sizes) -> dict[str, Bank]:
-        shape, most = self.geometry(sizes), sizes["stored patterns"]
-        neurons, scores, word = sizes["neurons"], sizes["scores"], shape.span * self.lanes
-        bits = np.zeros((self.neurons, most, shape.synapses), np.uint8)
+        most, rows, word = sizes["stored patterns"], self.rows(sizes), SPAN * self.lanes
+        synapses, total, scores = self.parts * SPAN, sizes["synapses in all"], sizes["scores"]
+        bits = np.zeros((self.neurons, most, synapses), np.uint8)
         if self.stored:
-            octets = self.memory.patterns.view(np.uint8)
-            bits[:, : self.stored] = np.unpackbits(octets, 2, shape.synapses, "little")
-        words = bits.reshape(-1, self.lanes, shape.synapses).swapaxes(1, 2).reshape(-1, word)
+            bits[:, : self.stored] = np.unpackbits(self.memory.patterns.view(np.uint8), 2, synapses, "little")
+        words = bits.reshape(self.neurons, rows, self.lanes, self.parts, SPAN).transpose(0, 3, 1, 4, 2)
         values = Column(sizes["bits in a stored value"], self.memory.values, scores)
-        slots, beats = self.encoder.slots[self.memory.pins], shape.synapses // self.copies
+        slots, depth = self.encoder.slots[self.memory.pins], total // SPAN * rows
         return super().banks(sizes) | {
             "settings": settings_bank(
-                last_neuron=(range(neurons + 1), self.neurons - 1),
+                last_neuron=(range(sizes["neurons"]), self.neurons - 1),
+                last_beat=(range(sizes["synapses to a neuron"] // self.copies), synapses // self.copies - 1),
+                neuron_words=(range(depth + 1), self.parts * rows),
                 last_score=(range(scores + 1), self.model.score_count - 1),
             ),
             "fill": settings_bank(stored=(range(most + 1), self.stored)),
-            "wiring": wiring_bank(slots, neurons, beats, self.copies, sizes["stored signals"]),
-            "patterns": Bank(neurons * shape.rows * shape.parts, {"bits": Column(1, words, word)}),
+            "wiring": wiring_bank(slots, synapses, total, self.copies, sizes["stored signals"]),
+            "patterns": Bank(depth, {"bits": Column(1, words.reshape(-1, word), word)}),
             "values": Bank(most, {"row": values}),
         }
 
@@ -84,10 +72,9 @@ class NearestPlan(Plan):
         return [*super().scratch(sizes), (sizes["stored patterns"].bit_length(), sizes["neurons"])]
 
     def cycles(self, sizes: Sizes) -> int:
-        shape = self.geometry(sizes)
-        rows = shape.rows if self.learns else max(-(-self.stored // self.lanes), 1)
-        search = (rows + 2 * self.learns) * shape.parts + NearestSearch.latency(shape.span, self.lanes)
-        neuron = shape.synapses // self.copies + Gather.LATENCY + search + 2
+        rows = self.rows(sizes) + 2 if self.learns else max(-(-self.stored // self.lanes), 1)
+        search = rows * self.parts + NearestSearch.latency(self.lanes)
+        neuron = self.parts * SPAN // self.copies + Gather.LATENCY + search + 2
         return self.neurons * (neuron + self.model.score_count) + 4
 
 
@@ -95,12 +82,13 @@ class LearningNearestPlan(NearestPlan):
     learns = True
 
     def learned(self, sizes: Sizes, image: bytes) -> Nearest:
-        state, shape = from_image(self.banks(sizes), image), self.geometry(sizes)
-        stored = int(state["fill"]["stored"][0, 0])
-        words = state["patterns"]["bits"].reshape(-1, shape.rows, shape.synapses, self.lanes)
-        bits = words.swapaxes(2, 3).reshape(len(words), -1, shape.synapses)
+        state = from_image(self.banks(sizes), image)
+        stored, rows = int(state["fill"]["stored"][0, 0]), self.rows(sizes)
+        words = state["patterns"]["bits"][: self.neurons * self.parts * rows]
+        words = words.reshape(self.neurons, self.parts, rows, SPAN, self.lanes)
+        bits = words.transpose(0, 2, 4, 1, 3).reshape(self.neurons, rows * self.lanes, -1)
         padded = np.zeros((self.neurons, stored, round_up(self.synapses, 64)), np.uint8)
-        padded[..., : self.synapses] = bits[: self.neurons, :stored, : self.synapses]
+        padded[..., : self.synapses] = bits[:, :stored, : self.synapses]
         patterns = np.packbits(padded, 2, "little").view(np.uint64)
         values = state["values"]["row"][:stored, : self.model.score_count]
         return replace(self.memory, patterns=patterns, values=values)

@@ -2,14 +2,16 @@
 
 from typing import Any
 
-from amaranth import Array, Cat, Const, Module, Mux, Signal
+from amaranth import Cat, Const, Module, Mux, Signal
 from amaranth.lib import wiring
 from amaranth.lib.wiring import In, Out
-from amaranth.utils import ceil_log2, exact_log2
+from amaranth.utils import exact_log2
 
 from alnhdl.gateware.banked_signals import delayed
 
+SPAN = 32  # synapses of one pattern in a word
 _HALVINGS_A_STAGE = 3
+_COUNTING_STAGES = exact_log2(SPAN) // _HALVINGS_A_STAGE
 
 
 def count_ones(m: Module, word: Any, lanes: int) -> list[Any]:
@@ -18,8 +20,8 @@ def count_ones(m: Module, word: Any, lanes: int) -> list[Any]:
     The sums are kept as bit planes: a few wide operations simulate far faster than many small adders.
     """
     planes = [word]
-    for halving in range(1, ceil_log2(len(word) // lanes) + 1):
-        half = -(-len(planes[0]) // lanes // 2) * lanes
+    for halving in range(1, exact_log2(SPAN) + 1):
+        half = len(planes[0]) // 2
         sums, carry = [], None
         for plane in planes:
             low, high = plane[:half], plane[half:]
@@ -41,37 +43,35 @@ def _named(m: Module, value: Any, registered: bool = False) -> Signal:
 class NearestSearch(wiring.Component):
     """Compares `query` with each `word` that is `valid`, and keeps the nearest pattern's index in `winner`.
 
-    A word holds `span` synapses of `lanes` patterns, with synapse s of lane l at bit `s * lanes + l`.
-    The words of a row come `part` after part, and rows in order after `clear`. Patterns from `stored`
-    on are ignored. `winner` takes `latency` cycles to follow a word.
+    A word holds SPAN synapses of `lanes` patterns, with synapse s of lane l at bit `s * lanes + l`.
+    The words of a row come `part` by part up to `last_part`, and rows in order after `clear`. Patterns
+    from `stored` on are ignored. `winner` takes `latency` cycles to follow a word.
     """
 
-    def __init__(self, span: int, parts: int, lanes: int, most_stored: int) -> None:
-        self.span, self.parts, self.lanes = span, parts, lanes
-        setting = {"clear": In(1), "query": In(span * parts), "stored": In(range(most_stored + 1))}
-        words = {"valid": In(1), "part": In(range(parts)), "word": In(span * lanes)}
-        super().__init__(setting | words | {"spread": Out(span * lanes), "winner": Out(range(most_stored))})
+    def __init__(self, synapses: int, lanes: int, most_stored: int) -> None:
+        self.lanes, parts = lanes, range(synapses // SPAN)
+        setting = {"query": In(synapses), "stored": In(range(most_stored + 1)), "last_part": In(parts)}
+        words = {"clear": In(1), "valid": In(1), "part": In(parts), "word": In(SPAN * lanes)}
+        super().__init__(setting | words | {"spread": Out(SPAN * lanes), "winner": Out(range(most_stored))})
 
     @staticmethod
-    def latency(span: int, lanes: int) -> int:
-        return ceil_log2(span) // _HALVINGS_A_STAGE + exact_log2(lanes) + 3
+    def latency(lanes: int) -> int:
+        return _COUNTING_STAGES + exact_log2(lanes) + 3
 
     def elaborate(self, platform: Any) -> Module:
-        m, lanes, piece = Module(), self.lanes, Signal(self.span)
-        m.d.comb += piece.eq(
-            Array(self.query.word_select(at, self.span) for at in range(self.parts))[self.part]
-        )
+        m, lanes, piece = Module(), self.lanes, Signal(SPAN)
+        m.d.comb += piece.eq(self.query.word_select(self.part, SPAN))
         m.d.comb += self.spread.eq(Cat(bit.replicate(lanes) for bit in piece) if lanes > 1 else piece)
         differences = Signal.like(self.word)
         with m.If(self.valid):
             m.d.sync += differences.eq(self.word ^ self.spread)
         counts = count_ones(m, differences, lanes)
-        marks = Cat(self.part == 0, self.valid & (self.part == self.parts - 1))
-        first, whole = delayed(m, marks, 1 + ceil_log2(self.span) // _HALVINGS_A_STAGE)
+        marks = Cat(self.part == 0, self.valid & (self.part == self.last_part))
+        first, whole = delayed(m, marks, 1 + _COUNTING_STAGES)
 
         distances = [Signal(range(len(self.query) + 2), name="distance") for _ in counts]
         for distance, count in zip(distances, counts, strict=True):
-            m.d.sync += distance.eq(count + (Mux(first, 0, distance) if self.parts > 1 else 0))
+            m.d.sync += distance.eq(count + Mux(first, 0, distance))
         # Spare lanes lose to all others. The first lane is spare only when nothing is stored.
         left, whole = Signal.like(self.stored), delayed(m, whole)
         with m.If(self.clear):

@@ -2,9 +2,9 @@
 
 from typing import cast
 
-import numpy as np
 from amaranth import Cat, Module, Mux, Signal
 
+from alnhdl import limits
 from alnhdl.gateware.banked_signals import Gather, count_round, delayed, wiring_bank
 from alnhdl.gateware.banked_sizes import Room, Sizes, round_up
 from alnhdl.gateware.banks import Bank, from_image, settings_bank
@@ -19,6 +19,8 @@ class RamPlan(Plan):
         self.rams = cast(HashedRams | SparseRams, model.scorer)
         super().__init__(model, lanes, self.rams.pins)
         self.copies, self.nodes = lanes, self.rams.pins[..., 0].size
+        self.pins = round_up(self.rams.pins.shape[2], lanes)
+        self.beats = self.pins // lanes
         self.tables: HashedTables | SparseTables
         if isinstance(self.rams, HashedRams):
             self.tables = HashedTables(self.rams, lanes, self.learns)
@@ -28,31 +30,35 @@ class RamPlan(Plan):
             self.remedy = "train it with Bloom filters in place of exact tables (--set exact=false)"
 
     def sizes(self, room: Room) -> Sizes:
-        pins = round_up(self.rams.pins.shape[2], self.lanes)
-        own = {"RAM nodes": room.count(self.nodes), "pins to a node": pins}
+        hashed = isinstance(self.tables, HashedTables)  # a key takes memory for every pin that it might have
+        own = {
+            "RAM nodes": room.side(self.nodes, 2 * self.nodes),
+            "pins to a node": room.side(self.pins, limits.TUPLE_SIZE) if hashed else self.pins,
+            "pins in all": room.depth(self.nodes * self.beats) * self.lanes,
+        }
         return super().sizes(room) | own | self.tables.sizes(room)
 
     def banks(self, sizes: Sizes) -> dict[str, Bank]:
-        rams, most, entry_bits = self.rams, sizes["RAM nodes"], sizes["bits in an entry"]
+        rams, nodes, entry_bits = self.rams, range(sizes["RAM nodes"]), sizes["bits in an entry"]
+        beats = sizes["pins to a node"] // self.lanes
         rule = {"threshold": (entry_bits, rams.threshold or 0), "ceiling": (entry_bits, rams.ceiling)}
         settings = settings_bank(
-            last_node=(range(max(most, 2)), self.nodes - 1),
-            last_member=(range(max(most, 2)), rams.pins.shape[1] - 1),
+            last_node=(nodes, self.nodes - 1),
+            last_member=(nodes, rams.pins.shape[1] - 1),
+            last_beat=(range(beats + 1), self.beats - 1),
+            last_tick=(range(beats + self.tables.timing(sizes).period), self.period(sizes) - 1),
             **(rule if self.learns else {}),
         )
         slots = self.encoder.slots[rams.pins].reshape(self.nodes, -1)
-        wiring = wiring_bank(slots, most, self.beats(sizes), self.lanes, sizes["stored signals"])
+        wiring = wiring_bank(slots, self.pins, sizes["pins in all"], self.lanes, sizes["stored signals"])
         return super().banks(sizes) | {"settings": settings, "wiring": wiring} | self.tables.banks(sizes)
-
-    def beats(self, sizes: Sizes) -> int:
-        return sizes["pins to a node"] // self.lanes
 
     def period(self, sizes: Sizes) -> int:
         """Cycles from one node to the next. Gathering a tuple overlaps looking up the one before."""
-        return max(self.beats(sizes), self.tables.timing(sizes).period)
+        return max(self.beats, self.tables.timing(sizes).period)
 
     def cycles(self, sizes: Sizes) -> int:
-        last_node = self.beats(sizes) + Gather.LATENCY + self.tables.timing(sizes).latency
+        last_node = self.beats + Gather.LATENCY + self.tables.timing(sizes).latency
         return (self.nodes - 1) * self.period(sizes) + last_node + 1
 
 
@@ -72,14 +78,15 @@ class RamCore(SequentialCore):
 
     def score(self, m: Module, parts: Parts) -> None:
         plan, sizes, settings, head = self.plan, self.sizes, parts.ports["settings"].data, parts.head
-        m.submodules.gather = gather = Gather(parts.ports["wiring"], parts.store, plan.beats(sizes))
-        running, tick = Signal(), Signal(range(plan.period(sizes)))
+        m.submodules.gather = gather = Gather(parts.ports["wiring"], parts.store, sizes["pins to a node"])
+        running, tick = Signal(), Signal.like(settings.last_tick)
         asked, node, member = (Signal.like(settings.last_node) for _ in range(3))
         with m.If(parts.start):
             m.d.sync += running.eq(1)
-        with m.If(running), m.If(count_round(m, tick, plan.period(sizes) - 1)):
+        with m.If(running), m.If(count_round(m, tick, settings.last_tick)):
             m.d.sync += running.eq(~count_round(m, asked, settings.last_node))
         m.d.comb += [gather.rewind.eq(parts.start), gather.start.eq(running & (tick == 0))]
+        m.d.comb += gather.last_beat.eq(settings.last_beat)
 
         discriminator, marks = Signal.like(parts.label), Signal(3)
         with m.If(gather.done):
@@ -117,7 +124,7 @@ class LearningRamCore(RamCore):
     @classmethod
     def restore(cls, model: Model, capacity: tuple[int, ...], image: bytes) -> Model:
         plan, sizes = cls.fit(model, capacity)
-        state, shape = from_image(plan.banks(sizes), image), plan.rams.counts.shape
-        counts = state["filters"]["entries"].reshape(sizes["RAM nodes"], -1)[: plan.nodes, : shape[2]]
+        state, old = from_image(plan.banks(sizes), image), plan.rams.counts
+        counts = state["filters"]["entries"].ravel()[: old.size].reshape(old.shape)
         rule = {name: int(state["settings"][name][0, 0]) for name in ("threshold", "ceiling")}
-        return replace(model, scorer=replace(plan.rams, counts=np.reshape(counts, shape), **rule))
+        return replace(model, scorer=replace(plan.rams, counts=counts, **rule))

@@ -13,7 +13,7 @@ from amaranth import Array, Cat, Module, Mux, Signal
 
 from alnhdl.gateware.banked_signals import Gather, count_round, delayed
 from alnhdl.gateware.banked_sizes import Room, Sizes
-from alnhdl.gateware.banks import Bank, Column, Ports
+from alnhdl.gateware.banks import Bank, Column, Ports, settings_bank
 from alnhdl.model import HashedRams, SparseRams
 
 _WORD_BITS = 36  # entries share a word, since tools are slow over very deep memories
@@ -36,7 +36,8 @@ class HashedTables:
         may_grow = self.rams.threshold is None
         return {
             "hashes": len(self.rams.hashes),
-            "entries in a filter": max(self.rams.counts.shape[2], 2),
+            "entries in a filter": room.side(self.rams.counts.shape[2], 4096),
+            "entries in all": room.count(self.rams.counts.size),
             "bits in an entry": room.bits(self.largest) if may_grow else max(self.largest.bit_length(), 1),
         }
 
@@ -47,12 +48,13 @@ class HashedTables:
         hashes[:, : rams.pins.shape[2]] = rams.hashes[np.arange(count) % len(rams.hashes)]
         by_beat = Column(range(slots), hashes.T.reshape(pins // self.lanes, -1), self.lanes * count)
         entries = rams.counts if self.counts else rams.counts >= (rams.threshold or 0)
-        entries = np.pad(entries, ((0, 0), (0, 0), (0, slots - entries.shape[2])))
-        per_word = min(1 << (_WORD_BITS // entry_bits).bit_length() - 1, slots)
-        words = Column(entry_bits, entries.reshape(-1, per_word), per_word)
+        per_word = 1 << (_WORD_BITS // entry_bits).bit_length() - 1
+        words = np.pad(entries.ravel(), (0, -entries.size % per_word)).reshape(-1, per_word)
+        depth = sizes["entries in all"] // per_word + 1
         return {
+            "filter_settings": settings_bank(entries=(range(slots + 1), entries.shape[2])),
             "hashes": Bank(pins // self.lanes, {"words": by_beat}),
-            "filters": Bank(sizes["RAM nodes"] * slots // per_word, {"entries": words}),
+            "filters": Bank(depth, {"entries": Column(entry_bits, words, per_word)}),
         }
 
     def timing(self, sizes: Sizes) -> Timing:
@@ -63,17 +65,18 @@ class HashedTables:
         """Return the node's least entry. If `teach`, add 1 to each entry that is below the ceiling."""
         filters, count, entry_bits = ports["filters"], sizes["hashes"], sizes["bits in an entry"]
         mixed = self._hash(m, ports, gather)
-        held, held_node, teaching = Signal.like(mixed), Signal.like(node), Signal()
+        held, base, teaching = Signal.like(mixed), Signal(range(sizes["entries in all"])), Signal()
         step, busy = Signal(range(self.timing(sizes).period)), Signal()
         with m.If(busy), m.If(count_round(m, step, self.timing(sizes).period - 1)):
             m.d.sync += busy.eq(0)
         with m.If(gather.done):
-            m.d.sync += [held.eq(mixed), held_node.eq(node), teaching.eq(teach), busy.eq(1)]
+            m.d.sync += [held.eq(mixed), teaching.eq(teach), busy.eq(1)]
+            m.d.sync += base.eq(Mux(node == 0, 0, base + ports["filter_settings"].data.entries))
 
         # A core that learns stays on each hash for a second cycle, in which it can write.
         index, reads = (step[1:], busy & ~step[0]) if self.learns else (step, busy)
         slots = [held.word_select(each, len(held) // count) for each in range(count)]
-        place, entries = Cat(Array(slots)[index], held_node), filters.items("entries")
+        place, entries = base | Array(slots)[index], filters.items("entries")
         split = len(entries).bit_length() - 1
         m.d.comb += filters.address.eq(place[split:])
         column, arrived = delayed(m, place[:split]), delayed(m, reads)
@@ -142,12 +145,12 @@ class SparseTables:
         keys, stop = ports["keys"], ports["stops"].data.stop
         low, high, start = Signal.like(stop), Signal.like(stop), Signal.like(stop)
         sought, entry, arrived = Signal.like(keys.data.key), Signal.like(keys.data.entry), Signal()
-        middle = (low + high) >> 1
+        middle, address = (low + high) >> 1, gather.collect(m)
         m.d.comb += [ports["stops"].address.eq(node), keys.address.eq(middle)]
         m.d.sync += arrived.eq(~arrived & (low != high))
         with m.If(gather.done):
             m.d.sync += [low.eq(Mux(node == 0, 0, start)), high.eq(stop), start.eq(stop)]
-            m.d.sync += [sought.eq(gather.tuple), entry.eq(0), arrived.eq(0)]
+            m.d.sync += [sought.eq(address), entry.eq(0), arrived.eq(0)]
         with m.Elif(arrived):
             with m.If(keys.data.key < sought):
                 m.d.sync += low.eq(middle + 1)
