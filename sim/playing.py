@@ -1,5 +1,6 @@
 """Putting a core in the harness, and choosing the simulator that plays the bench on it."""
 
+import re
 import shutil
 from functools import partial
 from pathlib import Path
@@ -12,6 +13,7 @@ from alnhdl.atomic import write_atomically
 from alnhdl.errors import require
 from alnhdl.flow.synthesis import TOP, cell_library, synthesize_verilog
 from alnhdl.gateware.core import Core
+from alnhdl.gateware.front_ends import innermost
 from alnhdl.gateware.verilog import core_ports, rtlil_to_verilog, to_verilog
 from alnhdl.progress import log, progress_bar
 from alnhdl.sim import simulators
@@ -21,9 +23,11 @@ from alnhdl.tools.cache import scratch
 from alnhdl.tools.running import ToolFailed
 
 INSTALL_ICARUS = "install Icarus Verilog (`sudo apt install iverilog`, or `brew install icarus-verilog`)"
-# Icarus takes about this long for a cycle of a core whose words all change, per statement of its Verilog.
-_ICARUS_SECONDS = 2e-7
-_VERILATOR_PAYS_OFF = 15  # seconds
+# Measured seconds. Icarus's are for one line of Verilog and one cycle, in a core that takes a sample every
+# clock and in one that mostly waits. Verilator's are for compiling: a fixed part, and one for each line.
+_ICARUS_BUSY, _ICARUS_QUIET = 1.5e-7, 2e-8
+_VERILATOR_FIXED, _VERILATOR_LINE = 10, 2e-3
+_MEMORY_WORD = re.compile(r"^ +\S+ ?\[\d+\] = ")
 
 
 def play(
@@ -38,7 +42,8 @@ def play(
             with_state = any(burst.mode != Mode.SAMPLES for burst in bursts)
             harness = Harness(core, partial(_exported, core, with_state))
             sources = _write_sources(core, harness, with_state, stage, folder)
-            simulator, command = _build(sources, cycles, simulator, folder, bool(vcd))
+            long = _is_long(core, sources[0], cycles)
+            simulator, command = _build(sources, long, simulator, folder, bool(vcd))
             outcomes = simulators.play_under_cocotb(Bench(harness.sizes, bursts), command, folder, bar.update)
         if vcd:
             write_atomically(vcd, (folder / simulators.WAVES).read_bytes())
@@ -85,15 +90,19 @@ def _write_sources(core: Core, harness: Harness, with_state: bool, stage: str, f
     return [folder / "core.v", folder / "harness.v", *cell_library(core.options.family)]
 
 
+def _is_long(core: Core, source: Path, cycles: int) -> bool:
+    """Tell whether Icarus would take longer to run the job than Verilator to compile it."""
+    lines = sum(not _MEMORY_WORD.search(line) for line in source.read_text("utf-8").splitlines())
+    pace = _ICARUS_BUSY if innermost(core).cycles_per_sample == 1 else _ICARUS_QUIET
+    return cycles * lines * pace > _VERILATOR_FIXED + lines * _VERILATOR_LINE
+
+
 def _build(
-    sources: list[Path], cycles: int, chosen: str | None, folder: Path, waves: bool
+    sources: list[Path], long: bool, chosen: str | None, folder: Path, waves: bool
 ) -> tuple[str, list[str]]:
     if chosen == "verilator":
         return chosen, simulators.build_verilator(sources, folder, waves)
-    statements = sum(
-        not line.endswith("];") and "] = " not in line for line in sources[0].read_text("utf-8").splitlines()
-    )
-    if not chosen and cycles * (statements + 200) * _ICARUS_SECONDS > _VERILATOR_PAYS_OFF:
+    if long and not chosen:
         try:
             if simulators.recent_verilator():
                 return "verilator", simulators.build_verilator(sources, folder, waves)

@@ -10,6 +10,7 @@ from contextlib import nullcontext
 from pathlib import Path
 from typing import Any
 
+from alnhdl.errors import require
 from alnhdl.progress import log
 from alnhdl.sim.bench import Bench, Outcome
 from alnhdl.tools.cache import cached
@@ -101,9 +102,11 @@ def play_under_cocotb(bench: Bench, command: list[str], folder: Path, progress: 
     from cocotb_tools.config import pygpi_entry_point
     from find_libpython import find_libpython
 
+    library = find_libpython()
+    require(library, "cocotb needs Python's shared library: install it (`sudo apt install libpython3-dev`)")
     (folder / "bench.pickle").write_bytes(pickle.dumps(bench))
     env = {
-        "GPI_USERS": f"{find_libpython()};{pygpi_entry_point()}",
+        "GPI_USERS": f"{library};{pygpi_entry_point()}",
         "PYGPI_PYTHON_BIN": sys.executable,
         "PYTHONPATH": os.pathsep.join(sys.path),
         "COCOTB_TOPLEVEL": "harness",
