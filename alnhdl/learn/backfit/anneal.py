@@ -25,7 +25,7 @@ Task = tuple[list[int], np.ndarray]  # scores, and the nodes to refit against th
 
 
 class Annealer:
-    """Tasks run in groups that do not see each other's changes, so the cores in use never change the result."""
+    """Tasks of one group do not see each other's changes, so any number of cores gives one result."""
 
     def __init__(self, network: Network, sizer: Sizer | None, settings: Settings, work: Work) -> None:
         self.network, self.sizer, self.settings, self.work = network, sizer, settings, work

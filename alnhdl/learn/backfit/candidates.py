@@ -1,5 +1,6 @@
 """The encoder bits that nodes may choose from, each with its price in LUTs."""
 
+from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
@@ -11,7 +12,7 @@ from alnhdl.model import Category, Encoder, Field, Test
 _SAMPLE_CELLS = 1 << 22
 _TABLE_BITS = 900  # about this many thresholds for a whole table
 _MOST_BITS = 6000
-_PIXEL_LEVELS = 5
+_PIXEL_LEVELS = 4
 _TWO_TONE = 0.88  # of the pixels' variance that one threshold explains
 _RAW_BITS = 5  # of a number's highest bits that vary
 
@@ -63,7 +64,7 @@ def _sample_rows(problem: Problem, rng: np.random.Generator) -> np.ndarray:
 def _column_offers(codes: np.ndarray, field: Field, levels: int, raw: bool) -> list[tuple[Test, int]]:
     values, counts = np.unique(codes, return_counts=True)
     if isinstance(field, Category):
-        common = np.sort(values[np.argsort(-counts, kind="stable")[:levels]]) if field.width > 1 else []
+        common = np.sort(values[np.argsort(-counts, kind="stable")[: levels if field.width > 1 else 0]])
         return [(Test.EQUALS, value) for value in common] + [(Test.BIT, bit) for bit in range(field.width)]
     offers = [(Test.AT_LEAST, cut) for cut in _round_cuts(values, counts, levels)]
     low, high = np.quantile(codes, [0.05, 0.95])
@@ -76,7 +77,7 @@ def _round_cuts(values: np.ndarray, counts: np.ndarray, levels: int) -> list[int
     mass = np.sqrt(counts).cumsum()  # between quantiles of the rows and of the distinct values
     edges = np.searchsorted(mass, np.linspace(mass[0], mass[-1], levels + 1)).clip(max=len(values) - 1)
     ends = (values if len(values) <= levels + 1 else values[np.unique(edges)]).tolist()
-    return [_roundest(low + 1, high) for low, high in zip(ends, ends[1:], strict=False)]
+    return [_roundest(low + 1, high) for low, high in pairwise(ends)]
 
 
 def _roundest(low: int, high: int) -> int:
@@ -93,7 +94,12 @@ def _pixel_cuts(sample: np.ndarray, levels: int | None) -> list[int]:
     lone = _round_cuts(values, counts, 1)
     if not levels and lone and np.corrcoef(pixels, pixels >= lone[0])[0, 1] ** 2 > _TWO_TONE:
         return lone
-    return _round_cuts(values, counts, levels or _PIXEL_LEVELS)
+    if levels:
+        return _round_cuts(values, counts, levels)
+    cuts, faint = _round_cuts(values, counts, _PIXEL_LEVELS), (int(values[-1]) - int(values[0])) // 24 + 1
+    if counts[0] > len(pixels) / 5:  # a plain background, so a faint threshold gives the outline
+        cuts.append(_roundest(int(values[0]) + faint // 2 + 1, int(values[0]) + faint))
+    return sorted(set(cuts))
 
 
 def _price(test: Test, field: Field, operand: int, lut_size: int) -> float:

@@ -31,7 +31,7 @@ def add_plane(lanes: Any, plane: Any, amount: int) -> None:
 
 
 @kernel
-def row_gains(link: int, state: Any, touched: Any, effects: Any, output: Any, step: Any, gains: Any) -> int:
+def row_gains(link: int, state: Any, touched: Any, effects: Any, output: Any, step: Any, gains: Any) -> Any:
     """Fill `gains` and return the sum of their sizes.
 
     A high output adds `effects[i]` votes to score `touched[i]`, and a vote moves a logit by `step`. The
@@ -56,7 +56,7 @@ def row_gains(link: int, state: Any, touched: Any, effects: Any, output: Any, st
                 middle = logit[row] + votes * step * (f32(0.5) - f32(output[row]))
                 answer = middle if link == LINEAR else f32(1) / (f32(1) + exp(-middle))
                 wanted[row] += votes * (target[row] - answer)
-    size = 0
+    size = np.int64(0)
     for row in range(len(gains)):
         gain = (wanted[row] - predicted[row] / max(total[row], f32(1e-6))) * weights[row]
         gains[row] = np.int32(min(max(gain, f32(-256)), f32(256)) * f32(GAIN_UNIT))
@@ -78,9 +78,9 @@ def shift_scores(link: int, state: Any, touched: Any, effects: Any, change: Any,
 
 
 @kernel
-def draw_rows(gains: Any, size: int, count: int, chance: int, draws: Any) -> int:
+def draw_rows(gains: Any, size: int, count: int, chance: int, draws: Any) -> Any:
     """Draw about `count` rows in proportion to their gains, at even steps from a random start."""
-    rate, position, taken = (count << 32) // max(size, 1), chance & 0xFFFFFFFF, np.uint64(0)
+    rate, position, taken = (count << 32) // max(size, 1), np.int64(chance), np.uint64(0)
     for row in range(len(gains)):
         position += rate * np.int64(abs(gains[row]))
         draw, reached = 2 * row + (gains[row] < 0), np.uint64(position >> 32)

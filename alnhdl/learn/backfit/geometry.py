@@ -46,7 +46,7 @@ class Geometry:
         )
         self.spread[self.spread == 0] = 1
         self.projection = None
-        if (dimensions := self.points(sample[:1]).shape[1]) > _DIMENSIONS:
+        if self.points(sample[:1]).shape[1] > _DIMENSIONS:
             points = self.points(sample[:1024])
             self.projection = np.linalg.svd(points - points.mean(0), full_matrices=False)[2][:_DIMENSIONS].T
 

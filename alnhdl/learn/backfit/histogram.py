@@ -44,7 +44,7 @@ def _add(a: Any, b: Any, c: Any) -> Any:
 
 @kernel
 def correlate(rows: Any, ordered: Any, starts: Any, agreement: Any) -> None:
-    """For each bucket and each of a block's signals, count the draws it agrees with, less those it does not."""
+    """For each bucket and signal of a block, count the draws it agrees with, less the others."""
     digits, padding = np.empty(8 * WORDS, np.uint64), 2 * (len(rows) - 1)
 
     def agreeing(index: int) -> Any:

@@ -101,7 +101,7 @@ class Window:
         bits = empty_bits(len(self.pool.bits.planes), count)
         take_rows(self.pool.bits.rows, self.start + chosen, *bits)
         logits = np.stack([self.logits[score][chosen] for score in scores])
-        link, mass = self.link, np.ones(count, np.float32)
+        link, mass = self.link, np.ones(count)
         if link == SOFTMAX:
             logits -= self.peak[chosen]
             mass = self.mass[chosen]
@@ -128,9 +128,9 @@ def _add_mass(mass: Any, logits: Any, peak: Any, sign: float) -> None:
 
 
 @kernel
-def _add_needs(link: int, logits: Any, targets: Any, peak: Any, mass: Any, step: Any, needs: Any) -> int:
+def _add_needs(link: int, logits: Any, targets: Any, peak: Any, mass: Any, step: Any, needs: Any) -> Any:
     """Add a bound on each row's gain from a vote more or less, and return the sum of the needs."""
-    total = 0
+    total = np.int64(0)
     for row in range(len(needs)):
         odds = exp(logits[row] - peak[row])
         chance = min(odds / (f32(mass[row]) if link == SOFTMAX else f32(1) + odds), f32(1))

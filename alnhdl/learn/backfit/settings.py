@@ -23,7 +23,7 @@ class Settings:
 
 
 def first_guess(problem: Problem) -> Settings:
-    return Settings(augment=0.7) if problem.layout.image_shape else Settings(temperature=0.3, shared=0.2)
+    return Settings(augment=0.7) if problem.layout.image_shape else Settings(temperature=0.3, shared=0.0)
 
 
 def alternatives(problem: Problem, effort: Effort) -> dict[str, list[list[Any]]]:
@@ -34,8 +34,8 @@ def alternatives(problem: Problem, effort: Effort) -> dict[str, list[list[Any]]]
         return {"augment": [[0.35, 0.0]], "temperature": [[0.5]]}
     ways: dict[str, list[list[Any]]] = {"temperature": [[0.45, 0.7], [0.18]], "shared": [[0.1, 0.0], [0.42]]}
     if problem.layout.image_shape:
-        return {"augment": [[0.35, 0.0], [1.1]], "brighten": [[0.15]], "mirror": [[True]]} | ways
-    return ways | {"thrift": [[0.15], [0.8]]}
+        return {"augment": [[0.35, 0.0], [1.1]], "brighten": [[0.15]], "mirror": [[True]], **ways}
+    return {**ways, "thrift": [[0.15], [0.8]]}
 
 
 @dataclass(frozen=True)

@@ -26,7 +26,7 @@ class Sizer:
         self._resize(network, min(change, self.most - network.voter_count))
 
     def trim(self, network: Network) -> bool:
-        """Drop voters if the network is over its budget, and tell whether the others should make up for it."""
+        """Drop voters if over budget, and tell whether the others should make up for them."""
         over = self.budget.cost(network.model()) - self.budget.luts
         if over <= 0:
             return False

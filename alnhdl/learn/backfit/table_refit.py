@@ -13,7 +13,7 @@ from alnhdl.wide import BITS
 
 @kernel
 def _score_sources(agreement: Any, totals: Any, pin: int, scores: Any) -> None:
-    """Score each signal in place of `pin` by how many more draws the best table then gets right than wrong."""
+    """Score each signal in place of `pin` by the draws that the best table then gets right, less wrong."""
     for signal in range(len(scores)):
         scores[signal] = 0
     for low in range(len(totals)):

@@ -57,7 +57,7 @@ class TreeNetwork(Network):
             nodes,
             visits,
             rng.integers(1 << 32, size=len(nodes)),
-            self.passes(*visits.shape, uses, self.first, rng),
+            self.passes(len(nodes), visits.shape[1], uses, self.first, rng),
         )
         trees, worth = (self.nodes["leaves"], self.nodes["functions"]), self.nodes["worth"]
         _refit_trees(
@@ -105,7 +105,7 @@ def _responsible_draws(values: Any, functions: Any, node: int, draws: Any, plane
 
 @kernel
 def _best_leaf(rows: Any, blocks: Any, work: Any, literal: int, market: Any, toll: float) -> Any:
-    """Return the best literal for a leaf and whether its parent is an OR, from draws bucketed by its sibling."""
+    """Return a leaf's best literal and whether its parent is an OR, from draws bucketed by its sibling."""
     ordered, starts, totals, agreement = work
     prices, uses = market
     own = literal >> 1
