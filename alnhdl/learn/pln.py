@@ -14,7 +14,7 @@ from alnhdl.learn.pln_rule import U, run_epochs
 from alnhdl.learn.problem import Job, Problem
 from alnhdl.learn.tally import table_words
 from alnhdl.learn.thermometer import Bits, Spacing, encode, random_pins, thermometer
-from alnhdl.learn.wiring import Count
+from alnhdl.learn.wiring import MOST_NODES, Count
 from alnhdl.model import ArgMax, Encoder, Model, Tables, Test, Votes, replace
 from alnhdl.model.encoder import NOISE_BITS
 from alnhdl.model.ram_lookup import read_addresses
@@ -65,7 +65,9 @@ def train(
     def merit(fan_in: int) -> float:
         return trials.setdefault(fan_in, tried(fan_in, count)).merit(ArgMax())
 
-    chosen = plan(best_of([tuple_size] if tuple_size else _FAN_INS[:1] if job.budget else _FAN_INS, merit))
+    fan_ins = [tuple_size] if tuple_size else _FAN_INS[:1] if job.budget or layers > 3 else _FAN_INS
+    limits.at_most(len(problem.classes) * count * plan(fan_ins[0]).nodes, MOST_NODES, "nodes")
+    chosen = plan(best_of(fan_ins, merit))
     grown = chosen.grow(problem, count)
     model = largest_within(job, count, lambda size: chosen.model(problem, [own[:size] for own in grown]))
     used = [pyramid for own in grown for pyramid in own[: model.training["pyramids"]]]
@@ -102,7 +104,6 @@ class _Plan:
     def grow(self, problem: Problem, count: int) -> list[list[_Pyramid]]:
         """Train `count` pyramids for each class."""
         classes = len(problem.classes)
-        limits.at_most(classes * count * self.nodes, limits.SIGNALS, "nodes")
         planes, grown = encode(self.encoder, problem.layout, problem.codes), []
         with progress_bar("Training pyramids", classes, "class") as bar:
             for target in range(classes):

@@ -14,7 +14,9 @@ from alnhdl.learn.thermometer import random_pins
 from alnhdl.model import Encoder, HashedRams, Head, Model, SparseRams
 from alnhdl.model.tables import MAX_PINS
 
-Count = Annotated[int, Meta(ge=1, le=limits.SIGNALS)]
+MOST_NODES = 100_000
+
+Count = Annotated[int, Meta(ge=1, le=MOST_NODES)]
 TupleSize = Annotated[int, Meta(ge=1, le=limits.TUPLE_SIZE)]
 Entries = Annotated[int, Meta(ge=2, le=1 << 24)]
 Kibibytes = Annotated[float, Meta(gt=0, le=limits.MODEL_BYTES >> 10)]
@@ -23,6 +25,7 @@ KIB = 8192  # bits
 DEFAULT_KIB = 256  # what the largest boards hold with room to spare
 _USUAL_ENTRIES = 1024
 _FEWEST_ENTRIES = 64
+_MOST_ENTRIES = 1 << 27
 
 
 @dataclass(frozen=True)
@@ -73,7 +76,12 @@ class Shape:
             require((given or 1) <= MAX_PINS, f"a LUT budget needs RAM nodes that fit a LUT: {advice}")
             require(not self.entries, "a LUT budget needs plain RAM nodes, so entries cannot be set")
             usual = (job.lut_size,)
-        return [given] if given else sorted({min(size, len(self.encoder)) for size in usual})
+        sizes = [given] if given else sorted({min(size, len(self.encoder)) for size in usual})
+        nodes = self.most_nodes(sizes[-1], job)
+        limits.at_most(
+            self.discriminators * nodes * self._entries(sizes[-1], nodes), _MOST_ENTRIES, "RAM entries"
+        )
+        return sizes
 
     def most_nodes(self, tuple_size: int, job: Job) -> int:
         """Return the nodes in a discriminator: by default, enough to read each encoder bit."""
@@ -87,9 +95,6 @@ class Shape:
     def wire(self, tuple_size: int, nodes: int, job: Job) -> Wiring:
         """Wire discriminators of `nodes` nodes each."""
         entries = 1 << tuple_size if job.budget else self._entries(tuple_size, nodes)
-        limits.at_most(
-            self.discriminators * nodes * max(entries, 4 * tuple_size), limits.MODEL_BYTES, "RAM entries"
-        )
         rng = np.random.default_rng(job.seed)
         draws = 1 if self.shared else self.discriminators
         pins = np.array(
