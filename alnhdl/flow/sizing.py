@@ -1,6 +1,7 @@
 """Telling, without synthesis, which of a model's cores a board has room for."""
 
 from dataclasses import dataclass, replace
+from functools import lru_cache
 
 from alnhdl.boards import Board, all_boards
 from alnhdl.errors import CheckFailed, InputError
@@ -9,12 +10,14 @@ from alnhdl.gateware.core import CoreOptions
 from alnhdl.gateware.cores import archs_of, bare_core, core_class
 from alnhdl.model import Model, Tables, Trees
 from alnhdl.netlist.cost import netlist_luts
+from alnhdl.netlist.family import Family
 from alnhdl.netlist.lowering import lower
 
 # Measured on placed designs: the link, the front end's control, the clock and the reset.
 LINK_CELLS = {"ice40": 430, "ecp5": 400, "gowin": 400}
 _NODE_CELLS = (0, 3, 3, 3, 3, 5, 8)  # roughly, by a table's pins, with its share of the rest
-_LUTS_PER_ADAPTING_NODE = 5  # at least
+_SLOW_TO_LOWER = 40_000  # cells; a model past this, and past the chip, is refused on that rough count
+_LUTS_PER_ADAPTING_NODE = 5  # at least; it may be twice that
 # The share of a chip's logic cells that a parallel design can fill and still be routed. An iCE40's wires
 # are scarce, and a larger one needs longer ones, so its share falls with its size from that of the UP5K.
 _ROUTABLE = {"ice40": 0.63, "ecp5": 0.7, "gowin": 0.5}
@@ -35,7 +38,11 @@ def routable_cells(board: Board) -> int:
 
 def parallel_cells(model: Model, board: Board) -> int:
     """Estimate the logic cells of the whole board design around the parallel core."""
-    family = board.family
+    return _parallel_cells(model, board.family)
+
+
+@lru_cache(maxsize=3)
+def _parallel_cells(model: Model, family: Family) -> int:
     luts, stored = (
         netlist_luts(lower(model, family, encoded=True).netlist, family).total(),
         len(bits_read(model)),
@@ -80,18 +87,16 @@ def _frozen_archs(model: Model) -> list[str]:
 
 
 def _fits(model: Model, board: Board, arch: str) -> bool:
-    candidate = _candidate(model, board, CoreOptions(arch, board.family), quickly=True)
+    candidate = _candidate(model, board, CoreOptions(arch, board.family))
     return not (candidate.shortage or candidate.crowded)
 
 
-def _candidate(model: Model, board: Board, options: CoreOptions, *, quickly: bool = False) -> Candidate:
-    """With `quickly`, a rule of thumb stands in for lowering the model."""
+def _candidate(model: Model, board: Board, options: CoreOptions) -> Candidate:
     gates = sum(layer.gates for layer in model.layers if isinstance(layer, Trees))
     if options.arch == "parallel":
         tables = [layer.pins.shape for layer in model.layers if isinstance(layer, Tables)]
-        guess = LINK_CELLS[board.family_name] + gates // 2 + sum(n * _NODE_CELLS[pins] for n, pins in tables)
-        hopeless = guess > max(6 * board.luts, 30_000)  # and slow to lower
-        cells = guess if quickly or hopeless else parallel_cells(model, board)
+        guess = gates // 8 + sum(nodes * _NODE_CELLS[pins] for nodes, pins in tables)
+        cells = guess if guess > max(board.luts, _SLOW_TO_LOWER) else parallel_cells(model, board)
         shortage = (
             f"takes about {cells:,} logic cells of the chip's {board.luts:,}" if cells > board.luts else ""
         )
@@ -105,4 +110,5 @@ def _candidate(model: Model, board: Board, options: CoreOptions, *, quickly: boo
         if "block RAM" not in str(error):
             raise
         return Candidate(options, f"is too large: {error}")
-    return Candidate(options, board.shortage(0, 0, getattr(core, "block_rams", 0)))
+    shortage = board.shortage(0, 0, getattr(core, "block_rams", 0))
+    return Candidate(options, shortage, crowded=2 * luts > routable_cells(board))
