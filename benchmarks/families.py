@@ -21,6 +21,7 @@ CASES = (
     ("mnist", MNIST),
     ("mnist", f"{MNIST} --set memory_kib=280"),
     ("mnist", f"{MNIST} --set exact=true"),
+    ("mnist", f"{MNIST} --set exact=true --set nodes=2240 --set shared_wiring=true"),
     ("faces", "--model vgram"),
     ("faces", "--model vgram --set shift=3"),
     ("emotions", "--model vgram --label label_*"),

@@ -83,13 +83,12 @@ def compare_wisards(arrays: list[np.ndarray], clock: Any) -> None:
     print("| bits a pixel | | fit | predict | peak memory | accuracy |\n|---|---|---|---|---|---|")
     for bits in (1, 2):
         theirs = alone(their_wisard, arrays, clock, bits)
-        print(
-            f"| {bits} | wisardpkg | {theirs[0]:.2f} s | {theirs[1]:.2f} s | {theirs[2]:.0f} MB | {theirs[3]:.2%} |"
-        )
-        for name, exact in (("alnhdl", False), ("alnhdl, exact", True)):
-            ours = alone(our_wisard, arrays, clock, bits=bits, exact=exact)
-            times = " | ".join(f"{ours[step]:.3f} s ({theirs[step] / ours[step]:.0f}×)" for step in (0, 1))
-            print(f"| {bits} | {name} | {times} | {ours[2]:.0f} MB | {ours[3]:.2%} |", flush=True)
+        sides = {"wisardpkg": theirs}
+        sides["alnhdl"] = alone(our_wisard, arrays, clock, bits=bits)
+        sides["alnhdl, exact"] = alone(our_wisard, arrays, clock, bits=bits, exact=True)
+        for name, (fit, predict, peak, accuracy) in sides.items():
+            times = f"{fit:.3f} s ({theirs[0] / fit:.0f}×) | {predict:.3f} s ({theirs[1] / predict:.0f}×)"
+            print(f"| {bits} | {name} | {times} | {peak:.0f} MB | {accuracy:.2%} |", flush=True)
 
 
 def compare_search(arrays: list[np.ndarray], clock: Any, bits: int, stored: int) -> None:

@@ -95,7 +95,7 @@ def _setting(text: str) -> tuple[str, Any]:
 
 def _summary(result: dict[str, Any]) -> str:
     lines = [
-        "Trained {kind} ({trainer}) to {task}, on {rows:,} rows of {features:,} features, in {seconds:.1f} s.",
+        "Trained {kind} ({trainer}) to {task}, on {rows:,} rows of {features:,} features in {seconds:.1f} s.",
         "Found {classes} clusters." if result["task"] == "cluster" else "",
         "On held-back training rows: {metric} {held_back:.4f}."
         if result.get("held_back") is not None

@@ -136,7 +136,7 @@ class Classifier(ClassifierMixin, Estimator):
         return self.classes_[outputs] if outputs.ndim == 1 else outputs.astype(self._label_type)
 
     def predict_proba(self, X: Any) -> np.ndarray:
-        """Return the softmax of the scores over the model's temperature; for several labels, one chance each."""
+        """Return softmax(scores / the model's temperature); for several labels, a chance for each."""
         codes, model = self._codes(X), self.model_
         scores = model.scores(codes)
         temperature = float(model.training.get("temperature") or np.sqrt(np.ptp(model.scorer.bounds) + 1) / 4)

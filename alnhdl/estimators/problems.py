@@ -26,8 +26,9 @@ def make_problem(
     class_weight: ClassWeight = None,
     classes: Any = None,
 ) -> Problem:
-    """Code the rows and their labels. `classes` fixes the classes and their order; by default they are sorted."""
-    codes, names, class_type = layout.codes(features), (), "str"
+    """Code the rows and their labels. `classes` fixes the classes; by default they are those seen, sorted."""
+    codes, class_type = layout.codes(features), "str"
+    names: tuple[str, ...] = ()
     if task == "classify":
         classes = np.unique(labels) if classes is None else np.asarray(classes)
         limits.at_most(len(classes), limits.CLASSES, "classes (for a number, use the task regress)")

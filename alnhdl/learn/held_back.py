@@ -118,7 +118,7 @@ class HeldBack:
 
 
 def largest_within(job: Job, most: int, build: Callable[[int], Any]) -> Any:
-    """Return `build(size)`, a model or what has a `model`, for the largest size up to `most` in the budget."""
+    """Return `build(size)`, which is or has a `model`, for the largest size up to `most` in budget."""
     budget = job.budget
     if budget is None:
         return build(most)

@@ -29,7 +29,7 @@ def train(
     entries: Entries | None = None,
     memory_kib: Kibibytes | None = None,
 ) -> Model:
-    """Regression WiSARD keeps a sum and a count in each entry. For labels, an entry keeps each one's share."""
+    """An entry keeps a sum and a count (Regression WiSARD), or the share of its rows with a label."""
     ratio = mean_head(problem, _LEVEL_BITS)[0] if problem.task == "regress" else None
     ceiling = _MOST_COUNT * ((1 << _LEVEL_BITS) - 1) if ratio else _MOST_SHARE
     sizes = (2 if ratio else len(problem.classes), len(problem.codes), nodes, entries, memory_kib)

@@ -108,7 +108,7 @@ class _Plan:
         with progress_bar("Training pyramids", classes, "class") as bar:
             for target in range(classes):
                 own, weights = problem.targets == target, row_weights(problem)
-                rarity = np.sqrt(np.count_nonzero(~own) / max(np.count_nonzero(own), 1))
+                rarity = np.sqrt((~own).sum() / np.maximum(own.sum(), 1))
                 desired = np.where(own, rarity * weights, -weights)
                 seeds = ([self.job.seed, target, index] for index in range(count))
                 grown.append(spread(partial(self._pyramid, planes, desired), seeds))
@@ -147,12 +147,9 @@ class _Plan:
         )
         tables = np.vstack([each.tables for each in pyramids])
         if self.noisy:
-            noise = (
-                np.full(NOISE_BITS, Test.NOISE),
-                np.full(NOISE_BITS, encoder.fields[0]),
-                np.arange(NOISE_BITS),
-            )
-            encoder = Encoder(*map(np.append, (encoder.tests, encoder.fields, encoder.operands), noise))
+            tests = np.pad(encoder.tests, (0, NOISE_BITS), constant_values=Test.NOISE)
+            fields = np.pad(encoder.fields, (0, NOISE_BITS), "edge")
+            encoder = Encoder(tests, fields, np.append(encoder.operands, np.arange(NOISE_BITS)))
             pins = np.column_stack([pins, rng.integers(first - NOISE_BITS, first, len(pins))])
             tables = np.hstack([tables == 1, tables != 0])
         else:

@@ -43,7 +43,8 @@ def thermometer(problem: Problem, bits: int | None, spacing: Spacing | None, tot
         # Repeated, so that a category weighs about as much as a number does.
         common = np.repeat(common, max(bits // (2 * len(common)), 1))
         parts.append((np.full(len(common), Test.EQUALS), np.full(len(common), field), common))
-    encoder = Encoder(*map(np.concatenate, zip(*parts, strict=True)))
+    tests, fields, operands = map(np.concatenate, zip(*parts, strict=True))
+    encoder = Encoder(tests, fields, operands)
     return encoder if len(encoder) else _one_bit(layout)
 
 
@@ -64,7 +65,8 @@ def _cuts(columns: np.ndarray, bits: int, spacing: Spacing) -> np.ndarray:
 
 def _one_bit(layout: Layout) -> Encoder:
     """Nothing varies, but a model needs an input."""
-    return Encoder([Test.BIT], [next(i for i, field in enumerate(layout.fields) if field.width)], [0])
+    first = np.flatnonzero(np.diff(layout.offsets))[:1]
+    return Encoder(np.array([Test.BIT]), first, np.array([0]))
 
 
 def encode(encoder: Encoder, layout: Layout, codes: np.ndarray) -> np.ndarray:

@@ -1,5 +1,6 @@
 """VG-RAM: each neuron stores what it saw of every row, beside that row's answer."""
 
+from contextlib import suppress
 from dataclasses import dataclass
 from itertools import product
 from typing import Annotated, Any
@@ -8,7 +9,7 @@ import numpy as np
 from msgspec import Meta
 
 from alnhdl import limits
-from alnhdl.errors import require
+from alnhdl.errors import InputError, require
 from alnhdl.jit import spread
 from alnhdl.learn.held_back import HeldBack, best_of, largest_within, row_weights, search_sample, splits
 from alnhdl.learn.levels import mean_head
@@ -27,6 +28,7 @@ _LEVEL_BITS = 10
 _USUAL_VOTE, _HEAVIEST_VOTE = 4, 63  # for weighted rows, whose mean weight is 1
 _LEAST_WEIGHT = 1e-4  # a lighter row is not stored: it would only keep others from being the nearest
 _SYNAPSES = (16, 32, 64, 128)
+_LOGIC_SYNAPSES = (6, 12, 24, 48)
 _IMAGE_NEURONS = 64  # with room for so many, images do best with the longest patterns
 
 
@@ -73,11 +75,16 @@ def train(
         held_back, head = plan(width, room).tried(search_sample(problem, job))
         return held_back.merit(head)
 
-    if job.budget:
-        width = synapses or _SYNAPSES[0]
+    def in_logic(width: int) -> Model:
         least = sizes(width).bits(nodes or 1, max(len(problem.classes), 2))
         steps = max((min(room, MAX_STORED_BITS) - least) // width, 1)
         return largest_within(job, steps, lambda step: plan(width, least + (step - 1) * width).model(problem))
+
+    if job.budget:
+        models = [in_logic(synapses or _LOGIC_SYNAPSES[0])]
+        with suppress(InputError):  # the budget has no room for longer patterns
+            models.extend(map(in_logic, () if synapses else _LOGIC_SYNAPSES[1:]))
+        return max(models, key=lambda model: model.training.get("held_back") or 0)
     fitting = [width for width in _SYNAPSES if sizes(width).bits(nodes or FEWEST_NEURONS, rows) <= room]
     roomy = sizes(_SYNAPSES[-1]).bits(nodes or _IMAGE_NEURONS, rows) <= room
     usual = _SYNAPSES[-1:] if is_image and roomy else fitting if len(fitting) > 1 else _SYNAPSES
