@@ -1,6 +1,7 @@
 """The boards: one TOML file each, in this folder or the user's own."""
 
 import os
+import shlex
 import tomllib
 from importlib import import_module
 from pathlib import Path
@@ -43,6 +44,7 @@ class Programmer(_Table, frozen=True):
 
 class Board(_Table, frozen=True):
     name: str
+    spelling: str  # what --board takes: the name, or the user's file
     family_name: Literal["ice40", "ecp5", "gowin"] = msgspec.field(name="family")
     luts: Annotated[int, msgspec.Meta(ge=1)]
     block_rams: Annotated[int, msgspec.Meta(ge=0)]
@@ -114,7 +116,7 @@ class Board(_Table, frozen=True):
 
 
 def all_boards() -> list[Board]:
-    return [_read(path) for path in sorted(Path(__file__).parent.glob("*.toml"))]
+    return [_read(path, path.stem) for path in sorted(Path(__file__).parent.glob("*.toml"))]
 
 
 def board_named(name: str | os.PathLike[str]) -> Board:
@@ -126,14 +128,15 @@ def board_named(name: str | os.PathLike[str]) -> Board:
     require(
         Path(name).is_file(), f"there is no board {str(name)!r}; choose from {choices}, or give a board file"
     )
-    board = _read(Path(name))
+    board = _read(Path(name), shlex.quote(str(name)))
     board.new_platform()  # a faulty file is refused before any work is done for it
     return board
 
 
-def _read(path: Path) -> Board:
+def _read(path: Path, spelling: str) -> Board:
     try:
-        return msgspec.convert({"name": path.stem} | tomllib.loads(path.read_text("utf-8")), Board)
+        settings = tomllib.loads(path.read_text("utf-8"))
+        return msgspec.convert(settings | {"name": path.stem, "spelling": spelling}, Board)
     except (OSError, ValueError, msgspec.ValidationError) as error:
         raise InputError(f"{path} is not a board file: {error}") from error
 

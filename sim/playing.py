@@ -34,17 +34,19 @@ def play(
     core: Core, bursts: list[Burst], cycles: int, stage: str, simulator: str | None, vcd: Path | None
 ) -> tuple[str, list[Outcome]]:
     """Return the simulator's name, and what came of each burst. `cycles` estimates the job's length."""
-    with scratch() as folder, progress_bar("simulating", sum(b.answers for b in bursts), "row") as bar:
+    with scratch() as folder:
         if simulator == "amaranth":
             harness, waves = Harness(core), folder / simulators.WAVES if vcd else None
-            outcomes = simulators.play_in_amaranth(Bench(harness.sizes, bursts), harness, waves, bar.update)
+            start = partial(simulators.play_in_amaranth, Bench(harness.sizes, bursts), harness, waves)
         else:
             with_state = any(burst.mode != Mode.SAMPLES for burst in bursts)
             harness = Harness(core, partial(_exported, core, with_state))
             sources = _write_sources(core, harness, with_state, stage, folder)
             long = _is_long(core, sources[0], cycles)
             simulator, command = _build(sources, long, simulator, folder, bool(vcd))
-            outcomes = simulators.play_under_cocotb(Bench(harness.sizes, bursts), command, folder, bar.update)
+            start = partial(simulators.play_under_cocotb, Bench(harness.sizes, bursts), command, folder)
+        with progress_bar("simulating", sum(burst.answers for burst in bursts), "answer") as bar:
+            outcomes = start(bar.update)
         if vcd:
             write_atomically(vcd, (folder / simulators.WAVES).read_bytes())
     return simulator, outcomes

@@ -66,9 +66,8 @@ def core_to_simulate(
 ) -> tuple[Core, str | None]:
     """Return the model's core, and the simulator. Amaranth's own cannot run vendor primitives."""
     simulator = settle_simulator(simulator, stage)
-    return build_core(
-        model, replace(options, family=GENERIC) if simulator == "amaranth" else options
-    ), simulator
+    family = GENERIC if simulator == "amaranth" else options.family
+    return build_core(model, replace(options, family=family)), simulator
 
 
 def simulate_core(
@@ -97,11 +96,7 @@ def simulate_core(
     simulator = settle_simulator(simulator, stage)
     rng, model = np.random.default_rng(seed), reference or load or core.model
     extra = random_rows(model, int(np.clip(len(codes) // 4, 4, _MOST_RANDOM_ROWS)), rng, codes)
-    learn = (
-        rng.random(len(codes)) < 0.9
-        if learn is None
-        else np.broadcast_to(np.asarray(learn, bool), len(codes))
-    )
+    learn = rng.random(len(codes)) < 0.9 if learn is None else np.full(len(codes), learn, bool)
     if core.learns:
         from alnhdl.learn import online
 

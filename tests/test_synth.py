@@ -34,7 +34,7 @@ def small_model(workplace):  # noqa: F811
 @pytest.fixture
 def much_memory(workplace):  # noqa: F811
     """A board with little logic and plenty of block RAM."""
-    Path("own.toml").write_text(OWN_BOARD.replace("block_rams = 16", "block_rams = 100"))
+    Path("own.toml").write_text(OWN_BOARD.replace("= 16", "= 100").replace("1280", "3000"))
     return "own.toml"
 
 
@@ -131,7 +131,9 @@ def test_a_router_that_runs_out_of_work_or_time_says_what_to_change(monkeypatch)
     synth = ["synth", "m.aln", "--board", "icestick", "--arch", "parallel"]
     assert "--time-limit" in alnhdl(*synth, "--time-limit", 0.1, status=1).stderr
     monkeypatch.setattr(routing, "MOST_ROUNDS", 0)
+    monkeypatch.setattr(routing, "TRIES_PER_CONNECTION", 0)
     message = alnhdl(*synth, status=1).stderr
+    assert message.count("placed anew") == 2
     assert "runs out of routing" in message and "train --board icestick" in message
     assert not Path("build").exists()
 
@@ -151,16 +153,17 @@ def test_only_a_clock_that_nobody_asked_for_is_lowered(toolchain, small_model):
 
 
 def test_the_core_that_fits_is_picked(toolchain, much_memory, small_model):
-    board, large = board_named(much_memory), random_model(1, nodes=600, pins=4)
+    board, large = board_named(much_memory), random_model(1, nodes=1200, pins=4)
     assert [each.arch for each in fitting_cores(large, board, CoreOptions())] == ["banked"]
     toolchain.result = lambda design, *_: "runs out of routing" if design.core.arch == "parallel" else 100
     assert build_for_board(small_model, board).core.arch == "banked"
 
 
 def test_a_model_that_cannot_fit_is_refused_before_any_tool_runs(toolchain, much_memory):
-    random_model(1, nodes=600, pins=4).save("large.aln")
+    random_model(1, nodes=1200, pins=4).save("large.aln")
     message = alnhdl("synth", "large.aln", "--board", much_memory, "--arch", "parallel", status=1).stderr
-    assert "--arch banked" in message and "has room for its parallel core" in message
+    assert "--arch banked" in message and "--board own.toml" in message
+    assert "has room for its parallel core" in message
     random_model(1, nodes=8000).save("huge.aln")
     message = alnhdl("synth", "huge.aln", "--board", "icestick", status=1).stderr
     assert "block RAMs of the chip's 16" in message and "train --board icestick" in message

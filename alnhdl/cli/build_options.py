@@ -49,7 +49,7 @@ class BuildOptions:
         built = build_for_board(
             model, board, options, clock_mhz=self.clock, replay_rows=self.replay_rows, tools=self.tools
         )
-        copy = self.output_folder() / f"{model_path.stem}-{Path(board.name).name}{built.path.suffix}"
+        copy = self.output_folder() / f"{model_path.stem}-{board.name}{built.path.suffix}"
         write_atomically(copy, built.path.read_bytes())
         return built, copy
 

@@ -29,6 +29,7 @@ class Tools:
     native: bool = False
     seconds: float | None = TIME_LIMIT  # for each place and route
     seed: int = 1
+    tuned: bool = True  # else nextpnr's own choice of router
 
 
 @dataclass(frozen=True)
@@ -40,6 +41,7 @@ class Build:
     brams: int
     logic_cells: int = 0  # placed, with those that hold only a flip-flop or a carry
     shortage: str = ""
+    nearly_routed: bool = False
     fmax_mhz: float = 0
     bitstream: Path | None = None  # in the cache, beside its constraints and nextpnr's log
 
@@ -75,7 +77,13 @@ class _Run:
     def __init__(self, files: dict[str, str], board: Board, mhz: float, tools: Tools) -> None:
         self.files, self.board, self.mhz, self.tools = files, board, mhz, tools
         _, routing, self.packing, *self.afterwards = json.loads(files["build_top.json"])["commands"]
-        self.routing = [*nextpnr_command(routing), "--freq", f"{mhz:g}", "--seed", str(tools.seed)]
+        self.routing = [
+            *nextpnr_command(routing, tuned=tools.tuned),
+            "--freq",
+            f"{mhz:g}",
+            "--seed",
+            str(tools.seed),
+        ]
         self.netlist, self.recipe = routing[routing.index("--json") + 1], RECIPES[board.family_name]
         steps = self.recipe.script.format(f"{self.recipe.command} -top top")
         # Left to infer the read ports itself, Yosys sees where it needs no logic for a read during a write.
@@ -113,7 +121,8 @@ class _Run:
                 self.routing, folder, native=self.tools.native, seconds=self.tools.seconds
             )
         except Congested as congested:
-            return replace(build, shortage=str(congested), logic_cells=congested.logic_cells)
+            build = replace(build, shortage=str(congested), nearly_routed=congested.narrowly)
+            return replace(build, logic_cells=congested.logic_cells)
         return replace(build, fmax_mhz=routed.fmax_mhz, logic_cells=routed.logic_cells)
 
     def _pack(self, folder: Path) -> None:

@@ -59,7 +59,7 @@ def build_for_board(
         except ToolTimedOut as late:
             raise CheckFailed(
                 f"{late}: allow more with --time-limit, choose another core with --arch, "
-                f"or train a smaller model with --board {board.name}"
+                f"or train a smaller model with --board {board.spelling}"
             ) from late
     raise refusal(model, board, shortages)
 
@@ -84,6 +84,11 @@ def close_timing(
         stages = f", in {options.pipeline} pipeline stage{'s' * (options.pipeline != 1)}" if deepest else ""
         log.info(f"Building the {options.arch} core for the {board.name} at {clocking.mhz:g} MHz{stages}.")
         build = build_bitstream(design, board, clocking, tools)
+        if build.nearly_routed and placements:
+            log.info(f"It {build.shortage}, so it is placed anew.")
+            placements -= 1  # the last try changes the router too: an older router2 sticks on a wire or two
+            tools = replace(tools, seed=tools.seed + 1, tuned=placements > 0)
+            continue
         if build.shortage:
             raise DoesNotFit(build.shortage)
         if build.bitstream:

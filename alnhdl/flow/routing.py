@@ -32,9 +32,9 @@ _NO_PLACE = re.compile(
 class Congested(CheckFailed):
     """The chip has no room for the design's cells or wires."""
 
-    def __init__(self, message: str, logic_cells: int) -> None:
+    def __init__(self, message: str, logic_cells: int, *, narrowly: bool = False) -> None:
         super().__init__(message)
-        self.logic_cells = logic_cells
+        self.logic_cells, self.narrowly = logic_cells, narrowly
 
 
 @dataclass(frozen=True)
@@ -57,10 +57,14 @@ class _Follower:
             self._read(line)
         self.bar.update(0)
 
+    def _say(self, note: str) -> None:
+        self.bar.clear()
+        log.info(note)
+
     def _read(self, line: str) -> None:
         if found := _LOGIC_CELLS.search(line):
             self.logic_cells = int(found[1])
-            log.info(f"Placing {self.logic_cells:,} logic cells.")
+            self._say(f"Placing {self.logic_cells:,} logic cells.")
         if (found := _OVERUSED.search(line)) and int(found[2]) > int(found[3]):
             raise Congested(
                 f"takes {int(found[2]):,} {found[1]} cells of {int(found[3]):,}", self.logic_cells
@@ -68,7 +72,7 @@ class _Follower:
         if (found := _CONNECTIONS.search(line)) and int(found[1]):
             self.connections = self.bar.total = int(found[1])
             self.bar.desc, self.bar.bar_format = "routing", None
-            log.info(f"Routing {self.connections:,} connections.")
+            self._say(f"Routing {self.connections:,} connections.")
         if found := _ROUTER_ROW.match(line):
             tries, left = int(found[1]), int(found[2])
             self.bar.n = self.connections - left
@@ -78,13 +82,14 @@ class _Follower:
             rounds, clashes = int(found[1]), int(found[2])
             self.bar.bar_format = f"routing: round {rounds}, {clashes:,} wires still shared, {{elapsed}}"
             if rounds == 1:
-                log.info("Routing.")
+                self._say("Routing.")
             stalled = rounds >= _GRACE_ROUNDS and rounds * clashes > _CLASHES_BY_ROUNDS
             if clashes and (stalled or rounds > MOST_ROUNDS):
-                raise Congested(f"runs out of routing, with {clashes:,} wires wanted twice", self.logic_cells)
+                shortage = f"runs out of routing, with {clashes:,} of its wires wanted twice"
+                raise Congested(shortage, self.logic_cells, narrowly=not stalled)
 
 
-def nextpnr_command(planned: list[str]) -> list[str]:
+def nextpnr_command(planned: list[str], *, tuned: bool = True) -> list[str]:
     """Return our form of the command in Amaranth's build plan."""
     given, words = iter(planned), []
     for word in given:
@@ -92,7 +97,8 @@ def nextpnr_command(planned: list[str]) -> list[str]:
             words += ["--vopt", f"{word[2:]}={next(given)}"]
         elif word != "--quiet":
             words.append(_RENAMED.get(word, word))
-    return [*words, *_OPTIONS.get(words[0], []), "--timing-allow-fail", "--report", "report.json"]
+    options = _OPTIONS.get(words[0], []) if tuned else []
+    return [*words, *options, "--timing-allow-fail", "--report", "report.json"]
 
 
 def place_and_route(command: list[str], folder: Path, *, native: bool, seconds: float | None) -> Routed:

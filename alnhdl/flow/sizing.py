@@ -17,6 +17,7 @@ from alnhdl.netlist.lowering import lower
 LINK_CELLS = {"ice40": 430, "ecp5": 400, "gowin": 400}
 _NODE_CELLS = (0, 3, 3, 3, 3, 5, 8)  # roughly, by a table's pins, with its share of the rest
 _SLOW_TO_LOWER = 40_000  # cells; a model past this, and past the chip, is refused on that rough count
+_BLOCK_RAM_CORE_CELLS = 2000  # usual for the whole design around a core that works from block RAM
 _LUTS_PER_ADAPTING_NODE = 5  # at least; it may be twice that
 # The share of a chip's logic cells that a parallel design can fill and still be routed. An iCE40's wires
 # are scarce, and a larger one needs longer ones, so its share falls with its size from that of the UP5K.
@@ -28,7 +29,7 @@ _UP5K_CELLS, _FALL, _FULL = 5280, 0.28, 0.95
 class Candidate:
     options: CoreOptions
     shortage: str = ""
-    crowded: bool = False  # there are cells enough, but it is unlikely to route
+    crowded: bool = False  # worth a try, but unlikely to place and route
 
 
 def routable_cells(board: Board) -> int:
@@ -76,7 +77,7 @@ def refusal(model: Model, board: Board, shortages: dict[str, str]) -> CheckFaile
             break
     budget = max(routable_cells(board) - LINK_CELLS[board.family_name], 0)
     room = f"about {budget:,} logic cells and {board.memory_bits // 8192} KiB of block RAM"
-    lines.append(f"`alnhdl train --board {board.name}` makes a model that fits, within {room}.")
+    lines.append(f"`alnhdl train --board {board.spelling}` makes a model that fits, within {room}.")
     return CheckFailed("\n".join(lines))
 
 
@@ -111,4 +112,4 @@ def _candidate(model: Model, board: Board, options: CoreOptions) -> Candidate:
             raise
         return Candidate(options, f"is too large: {error}")
     shortage = board.shortage(0, 0, getattr(core, "block_rams", 0))
-    return Candidate(options, shortage, crowded=2 * luts > routable_cells(board))
+    return Candidate(options, shortage, crowded=max(2 * luts, _BLOCK_RAM_CORE_CELLS) > routable_cells(board))
