@@ -1,7 +1,6 @@
 """`alnhdl export`."""
 
 from pathlib import Path
-from pkgutil import resolve_name
 from typing import Any
 
 import click
@@ -56,11 +55,12 @@ def command(
             require(not given, f"--{key.replace('_', '-')} is for Verilog, not for C")
         text, what = to_c(model, "alnhdl" if name is None else name), "the model"
     else:
+        from alnhdl.gateware.axi import to_axi_verilog
         from alnhdl.gateware.cores import build_core
         from alnhdl.gateware.verilog import to_verilog
 
         core = build_core(model, options, window=window)
-        write = resolve_name("alnhdl.gateware.axi:to_axi_verilog") if axi else to_verilog
+        write = to_axi_verilog if axi else to_verilog
         text, what = write(core, "alnhdl_core" if name is None else name), f"the {core.arch} core"
         result |= {
             "arch": core.arch,

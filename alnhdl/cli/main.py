@@ -22,7 +22,7 @@ COMMANDS = {
     "report": "Write an HTML page about a model.",
     "export": "Write a model as Verilog or C.",
     "sim": "Check the gateware against the model in a simulator.",
-    "prove": "Prove that the synthesized core equals the model.",
+    "prove": "Prove that the parallel core equals the model for every input.",
     "synth": "Synthesize the core, or build a bitstream for a board.",
     "boards": "List the boards.",
     "flash": "Put a model's bitstream on a board.",

@@ -57,7 +57,7 @@ def select_columns(pattern: str, names: Sequence[str]) -> list[int]:
 
 def formats_by_column(formats: Mapping[str, str], names: Sequence[str]) -> dict[str, str]:
     """Resolve globs. A later format wins over an earlier one."""
-    resolved = {}
+    resolved: dict[str, str] = {}
     for pattern, name in formats.items():
         chosen = select_columns(pattern, names)
         require(chosen, f"--input {pattern}={name} matches no feature column; there are {listing(names)}")

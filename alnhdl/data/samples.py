@@ -32,7 +32,7 @@ def has_label(targets: np.ndarray) -> np.ndarray:
     if targets.dtype.kind in "biu":
         return np.ones(len(targets), bool)
     present = ~np.isnan(targets) if targets.dtype.kind == "f" else targets.astype(bool)
-    return present.reshape(len(targets), -1).all(1)
+    return np.asarray(present.reshape(len(targets), -1).all(1))
 
 
 def with_targets(

@@ -9,7 +9,7 @@ from alnhdl.model import Number, replace
 from alnhdl.model.coding import unclipped
 
 REAL_BITS = (8, 24)
-_QUANTILES = 64  # this many should get codes of their own
+_QUANTILES = 256  # this many should get codes of their own
 _TAIL = 400  # one row in this many, at each end, may be an outlier
 
 
@@ -67,9 +67,7 @@ def _real_field(name: str, ordered: np.ndarray, gaps: bool) -> Number:
     )
     low, high = max(low - below, 0.0) if low >= 0 else low - below, high + above
     middle_half = ordered[len(ordered) * 3 // 4] - ordered[len(ordered) // 4] or math.inf
-    step = min(
-        _fine_step(ordered), _fine_step(np.unique(ordered)), middle_half / (_QUANTILES / 2), high - low
-    )
+    step = min(_fine_step(ordered), _fine_step(np.unique(ordered)), middle_half / 32, high - low)
     step = max(step, math.ulp(0))
     width = min(max(math.ceil(math.log2(high - low or step) - math.log2(step)), REAL_BITS[0]), REAL_BITS[1])
     top = (1 << width) - 1

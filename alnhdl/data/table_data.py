@@ -48,7 +48,7 @@ def training_data(
     fixed = formats_by_column(formats, [table.names[index] for index in kept])
     features = {table.names[index]: _feature(cells, index, fixed.get(table.names[index])) for index in kept}
     targets = _cluster_labels(cells, chosen) if task == "cluster" else _targets(cells, chosen, task)
-    if task == "classify":
+    if task == "classify" and targets is not None:
         targets = class_targets(targets, reading)
     return Dataset(pd.DataFrame(features), targets, task, tuple(table.names[index] for index in chosen))
 
@@ -77,7 +77,7 @@ def model_data(
         cells = _labelled_rows(cells, chosen, model.classes)
         targets = _targets(cells, chosen, model.task, model.classes)
         targets = model_classes(targets, model) if model.task == "classify" else targets
-    features = {}
+    features: dict[str, np.ndarray | None] = {}
     for name, indices in model.layout.columns.items():
         field = model.layout.fields[indices[0]]
         if not field.width:
