@@ -168,11 +168,15 @@ def test_a_bad_parameter_is_named(settings, message):
 
 
 @pytest.mark.parametrize("target", ["ice40", "xc7"])
-@pytest.mark.parametrize("estimator", [one_pass(), PLNClassifier(), VGRAMClassifier()], ids=repr)
-def test_a_budget_is_kept_and_used(estimator, target):
+@pytest.mark.parametrize(
+    ("estimator", "accuracy"),
+    [(one_pass(), 0.85), (PLNClassifier(), 0.85), (VGRAMClassifier(), 0.7)],  # it has room for ten rows
+    ids=repr,
+)
+def test_a_budget_is_kept_and_used(estimator, accuracy, target):
     fitted = clone(estimator).set_params(luts=200, target=target, effort="quick", random_state=0).fit(*IRIS)
     assert 100 < fitted.model_.training["luts"] == count_luts(fitted.model_, family_named(target)) <= 200
-    assert fitted.score(*IRIS) > 0.75
+    assert fitted.score(*IRIS) > accuracy
 
 
 def test_a_trainer_that_overshoots_its_budget_is_caught():
