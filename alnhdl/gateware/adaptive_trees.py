@@ -34,12 +34,10 @@ class AdaptiveTreesCore(Core):
     cycles_per_sample = 1
 
     def __init__(self, model: Model, options: CoreOptions) -> None:
-        self._MustUse__silence = True  # a core is also made only to ask for its size
         leaves = trees_of(model).leaves.size
         advice = f"and this model has {leaves:,}; train it with --set gates=N"
         require(leaves <= WIDEST_WORD, f"the adaptive core holds at most {WIDEST_WORD:,} leaves, {advice}")
         self.tail = ParallelCore(readout(model), replace(options, arch="parallel", blank=False), takes="bits")
-        self.tail._MustUse__silence = True
         self.latency, self.capacity = 2 + self.tail.latency, _capacity(model)
         super().__init__(model, options, len(model.encoder), has_state=True)
 
