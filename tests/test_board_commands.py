@@ -4,6 +4,7 @@ import json
 import signal
 import subprocess
 import sys
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -70,9 +71,14 @@ def test_the_verilog_of_the_board_design_on_icarus(files):
 
 def test_an_interrupt_ends_the_virtual_board_and_its_hosts(files):
     command = [*ALNHDL, "virtual-board", "first.aln", "--board", "icestick"]
-    with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as process:
+    in_background = partial(signal.signal, signal.SIGINT, signal.SIG_IGN)
+    with subprocess.Popen(command, stdout=subprocess.PIPE, text=True, preexec_fn=in_background) as process:
         board = SerialBoard(process.stdout.readline().strip(), load("first.aln"))
         process.send_signal(signal.SIGINT)
+        try:
+            process.wait(60)
+        finally:
+            process.kill()
     assert process.returncode == 0
     with board, pytest.raises(serial_board.LinkError):
         board.predict(ROWS)

@@ -1,5 +1,6 @@
 """`alnhdl virtual-board`."""
 
+import signal
 from pathlib import Path
 
 import click
@@ -53,6 +54,7 @@ def command(
         click.echo(port)
         log.info(f"A virtual {chosen.name} with the {design.core.arch} core is on {port}. Ctrl-C ends it.")
 
+    signal.signal(signal.SIGINT, signal.default_int_handler)  # a script's `&` starts us with it ignored
     try:
         serve(design, announce, simulator)
     except KeyboardInterrupt:
