@@ -52,10 +52,8 @@ def main(data: Path) -> None:
             (outputs,) = c_outputs(Path(folder), [(model, codes)], optimize="-O1")
         wrong = int((outputs != model.outputs(codes)).reshape(len(codes), -1).any(1).sum())
         total += wrong
-        print(
-            f"{name:9} {options:48} {len(codes):5} rows {wrong} differ {len(to_c(model)) / 1024:8.0f} KiB of C",
-            flush=True,
-        )
+        size = f"{len(to_c(model)) // 1024} KiB of C"
+        print(f"{name:9} {options:48} {len(codes):5} rows, {wrong} differ; {size}", flush=True)
     sys.exit(bool(total))
 
 

@@ -46,6 +46,8 @@ BAD_FILES = [
     ("short.csv", GOOD + "1,a\n", "line 32 has 2 cells"),
     ("long.csv", GOOD + "1,2,5,a\n", "line 32 has 4 cells"),
     ("quote.csv", GOOD + '1,2,"a\n3,4,b\n', "line 32 opens a quote"),
+    ("last quote.csv", GOOD + '1,2,"a\n', "line 32 opens a quote"),
+    ("two quotes.csv", GOOD + '1,2,"a\n3,4,b\n1,2,"a\n', "line 32 opens a quote"),
     ("twice.csv", "x,x,label\n1,2,a\n", "two columns are named 'x'"),
     ("typo.csv", GOOD + "1,2..5,a\n", "line 32, column 'y'"),
     ("two marks.csv", GOOD + '1,"2,5",a\n', "--decimal"),

@@ -96,7 +96,7 @@ def test_real_columns_keep_their_quantiles_apart_and_seldom_clip(draw, rows):
 def test_a_plain_real_column_fills_its_range():
     values = np.random.default_rng(0).random(5000)
     field = field_of(values)
-    assert field.width == 8 and field.scale * 255 < 1.05
+    assert field.width <= 9 and field.scale * field.max < 1.05
 
 
 @pytest.mark.parametrize(

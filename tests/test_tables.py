@@ -60,6 +60,8 @@ NAMED_FORMS = {
     "title.csv": "Survey of 2024\n\n" + TEXT,
     "title with commas.csv": "Survey, north, 2024\nBy the ministry\n" + TEXT,
     "padded title.csv": "Survey,,,\nExported,2024-01-01,,\n,,,\n" + TEXT,
+    "title as wide as the table.csv": "Plants, north, by town, 2024\n" + TEXT,
+    "title above spaces.txt": "The plants that were found in three towns\n\n" + csv(sep=" ", na_rep="?"),
     "sep line.csv": "sep=;\n" + csv(sep=";"),
     "comments.csv": "# made by a logger, v2\n" + TEXT + "# end\n",
     "commented header.txt": "# " + csv(sep=" ", na_rep="nan"),

@@ -99,6 +99,6 @@ def main() -> None:
     try:
         cli(prog_name="alnhdl")
     except SystemExit as leaving:
-        if leaving.code == 128 + signal.SIGINT:
-            os._exit(128 + signal.SIGINT)  # a normal exit would wait for the threads that are still at work
+        if leaving.code in (128 + signal.SIGINT, 128 + signal.SIGTERM):
+            os._exit(int(leaving.code))  # a normal exit would wait for the threads that are still at work
         raise

@@ -48,14 +48,29 @@ def _rows(lines: Iterable[str], delimiter: str) -> Iterator[Row]:
     csv.field_size_limit(LINE_LENGTH)
     if delimiter == " ":
         lines = (line.strip().replace("\t", " ") for line in lines)
-    # Without a last line that no row may swallow, a quote that is never closed would eat the file unnoticed.
-    reader, line = csv.reader(chain(lines, ["\0"]), delimiter=delimiter, skipinitialspace=True), 1
-    for cells in reader:
-        if cells and cells[-1].endswith("\0"):
-            require(cells == ["\0"], f"line {line} opens a quote that is never closed")
-        elif cells:
+    raw: list[str] = []  # the lines of the row being read
+
+    def noted() -> Iterator[str]:
+        for text in lines:
+            raw.append(text)
+            yield text
+
+    line = 1
+    for cells in csv.reader(noted(), delimiter=delimiter, skipinitialspace=True):
+        if len(raw) > 1 or (cells and cells[-1].endswith(("\n", "\r"))):
+            _check_quotes(raw, delimiter, line)
+        if cells:
             yield line, cells
-        line = reader.line_num + 1
+        line += len(raw)
+        raw.clear()
+
+
+def _check_quotes(raw: list[str], delimiter: str, line: int) -> None:
+    """Be strict with a row of several lines: a stray quote would swallow the rows after it unnoticed."""
+    try:
+        next(csv.reader(raw, delimiter=delimiter, skipinitialspace=True, strict=True))
+    except csv.Error as error:
+        raise InputError(f"line {line} opens a quote that is not closed at the end of a cell") from error
 
 
 def _fit(head: list[str], delimiter: str, known: Collection[str]) -> float:

@@ -32,13 +32,15 @@ def find_header(
 ) -> tuple[list[str] | None, int]:
     """Return the header, if there is one, and the index of the first row of data."""
     rows = [cells for _, cells in sample]
-    filled = [sum(map(bool, cells)) * (len(cells) >= width) for cells in rows]
+    filled = [sum(map(bool, cells)) * (len(cells) >= width and not any(cells[width:])) for cells in rows]
     start = next((index for index, count in enumerate(filled) if 2 * count > max(filled)), 0)
     while start + 1 < len(rows) and is_comment(rows[start]) and not any(map(is_number, rows[start][1:])):
         if len(rows[start]) == width and not is_comment(rows[start + 1]):
             break
         start += 1
     body = [cells for cells in rows[start + 1 :] if len(cells) >= width]
+    if body and reading.header is not False and _is_title_above(rows[start], body, reading, known):
+        start = rows.index(body.pop(0), start + 1)
     header, titles = None, start
     if reading.header is not False:
         found = _is_header(rows[start][:width], body, reading, known)
@@ -59,6 +61,21 @@ def find_header(
     while len(header) > width and not header[-1]:
         header.pop()
     return header, start
+
+
+def _is_title_above(
+    first: list[str], body: list[list[str]], reading: Reading, known: Collection[str]
+) -> bool:
+    """Spot a title with as many cells as the header below it. Units, unlike names, repeat or leave gaps."""
+    second = body[0]
+    if any(cell in known or cell.lower() in LABEL_NAMES for cell in first) or first == second:
+        return False
+    if len(set(second)) < len(second) or not all(cell[:1].isalpha() for cell in second):
+        return False
+    texts = _texts_above(second, body[1:], reading)
+    return any(_is_numeric(column) for _, column in texts) and not any(
+        cell in column for cell, column in texts
+    )
 
 
 def _is_sparse_data(cells: list[str], width: int) -> bool:

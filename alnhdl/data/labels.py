@@ -28,7 +28,7 @@ def default_task(numbers: np.ndarray | None, named_as_class: bool) -> str:
     if not np.all(values == np.floor(values)) or len(values) > max(len(numbers) // 2, 2):
         return "regress"
     # A quantity has rare values in its tails; many classes are usually of like size.
-    even = counts.min() >= max(counts.max() / 3, 3) and np.ptp(values.astype(float)) < 2 * len(values)
+    even = counts.min() >= max(counts.max() / 3, 3) and float(values[-1]) - float(values[0]) < 2 * len(values)
     many = len(values) <= limits.CLASSES and (named_as_class or even)
     return "classify" if len(values) <= FEW_CLASSES or many else "regress"
 
@@ -60,6 +60,9 @@ def class_targets(labels: np.ndarray, reading: Reading) -> np.ndarray:
         groups[key][text] += count
     limits.at_most(len(groups), limits.CLASSES, "classes (for a quantity, pass --task regress)")
     usual = {key: _usual_spelling(spellings, reading) for key, spellings in groups.items()}
+    sizes = {usual[key]: spellings.total() for key, spellings in groups.items()}
+    if (lone := [name for name, size in sizes.items() if size == 1]) and np.median([*sizes.values()]) >= 10:
+        log.warning(f"Only one row has each of the labels {listing(lone)}; check that they are not mistakes.")
     names = [usual[key] for key in keys]
     if all(name == _whole(name) for name in names):
         return np.array([int(name) for name in names])[which]
