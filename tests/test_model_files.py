@@ -9,6 +9,7 @@ import msgspec
 import numpy as np
 import oracle
 import pytest
+from c_runner import c_outputs
 from random_models import SHAPES, TASKS, random_model
 
 from alnhdl import InputError, limits, load
@@ -140,8 +141,23 @@ def test_an_oversized_file_is_refused_unread(tmp_path):
         load(tmp_path / "model.aln")
 
 
-@pytest.mark.parametrize("path", sorted(SAVED.glob("*.aln")), ids=lambda path: path.stem)
-def test_models_of_earlier_releases_give_the_same_answers(path):
-    """Never regenerate these files: they stand for the ones that users have."""
-    expected = json.loads((SAVED / "answers.json").read_text())[path.stem]
-    assert load(path).predict(expected["rows"]).tolist() == expected["answers"]
+# Never make these again: they stand for the files that users have. Add to them for a new kind of part.
+EXPECTED = json.loads((SAVED / "answers.json").read_text("utf-8"))
+
+
+def saved_case(name):
+    return load(SAVED / f"{name}.aln"), EXPECTED["rows"][EXPECTED["models"][name]["rows"]]
+
+
+@pytest.mark.parametrize("name", EXPECTED["models"])
+def test_models_of_earlier_releases_give_the_same_answers(name):
+    model, rows = saved_case(name)
+    assert model.predict(rows).tolist() == EXPECTED["models"][name]["answers"]
+
+
+def test_trained_models_give_the_same_answers_in_c(tmp_path):
+    cases = [(model, model.layout.codes(rows)) for model, rows in map(saved_case, EXPECTED["models"])]
+    for (model, _), outputs, expected in zip(
+        cases, c_outputs(tmp_path, cases), EXPECTED["models"].values(), strict=True
+    ):
+        assert model.answers(outputs).tolist() == expected["answers"]

@@ -1,5 +1,6 @@
 """The entry point: finds the command, and turns failures into messages and exit statuses."""
 
+import gc
 import io
 import logging
 import os
@@ -96,9 +97,11 @@ def main() -> None:
     signal.signal(signal.SIGTERM, lambda number, _frame: sys.exit(128 + number))
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")
+    gc.set_threshold(50_000)  # imports make many objects and little garbage
     try:
         cli(prog_name="alnhdl")
     except SystemExit as leaving:
         if leaving.code in (128 + signal.SIGINT, 128 + signal.SIGTERM):
             os._exit(int(leaving.code))  # a normal exit would wait for the threads that are still at work
+        gc.freeze()  # spares the interpreter a last collection
         raise
