@@ -70,19 +70,14 @@ def test_set_reaches_what_the_estimator_takes():
     assert alnhdl.load("model.aln").digest == estimator.fit(FRAME.iloc[:, :4], FRAME.label).model_.digest
 
 
-@pytest.mark.parametrize(
-    "options",
-    [
-        ["--trainer", "one-pass"],
-        ["--model", "vgram"],
-        pytest.param(["--model", "pln"], marks=pytest.mark.full),
-    ],
-)
-def test_a_board_sets_the_family_and_the_size(options):
-    train("--board", "icestick", *options)
+@pytest.mark.full
+@pytest.mark.parametrize(("board", "size"), [("icebreaker", "memory_kib"), ("icestick", "luts")])
+def test_a_board_gets_block_ram_if_it_has_room_for_the_core_and_else_logic(board, size):
+    train("--trainer", "one-pass", "--board", board)
     notes = alnhdl.load("model.aln").training
-    assert (notes["target"], notes["board"]) == ("ice40", "icestick")
-    assert notes.get("memory_kib", 0) < 8 and notes.get("luts", 0) < 1280
+    assert (notes["target"], notes["board"]) == ("ice40", board)
+    assert size in notes and notes["held_back"] > 0.9
+    assert CliRunner().invoke(cli, ["synth", "model.aln", "--board", board]).exit_code == 0
 
 
 @pytest.mark.parametrize(

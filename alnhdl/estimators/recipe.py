@@ -13,11 +13,12 @@ from alnhdl.learn.trainers import Trainer, converted, find_trainer
 from alnhdl.model import Model, replace
 from alnhdl.netlist.cost import count_luts
 from alnhdl.netlist.family import Family, family_named
+from alnhdl.progress import log
 
 DEFAULT_TARGET = "xc7"
 
 # Of a board's block RAM, tried in turn. The wiring, the thresholds and the link need the rest.
-_TABLE_SHARES = (0.6, 0.4, 0.25, 0.12, 0.06)
+_TABLE_SHARES = (0.6, 0.3, 0.1)
 
 
 @dataclass(frozen=True)
@@ -63,14 +64,10 @@ class Recipe:
         divides = trainer.in_memory and problem.task == "regress"
         advice = "so it has no parallel core to count LUTs of; bound it by a board or by memory_kib"
         require(not (divides and self.luts), f"this model divides a sum by a count, {advice}")
-        if not self.board:
-            model = self._within(learn, self.luts, partial(count_luts, family=self.family))
-        elif trainer.in_memory and not self.luts:
-            model = self._in_block_ram(learn)
+        if self.board:
+            model = self._for_board(learn, trainer.in_memory, divides)
         else:
-            from alnhdl.flow.fit import fit_board
-
-            model = fit_board(partial(self._within, learn), self._board, self.luts)
+            model = self._within(learn, self.luts, partial(count_luts, family=self.family))
         return self._noted(model, trainer, len(problem.codes))
 
     def _job(self, budget: Budget | None = None) -> Job:
@@ -82,23 +79,36 @@ class Recipe:
             raise CheckFailed(f"the model takes {size:,} LUTs, past the budget of {luts:,}")
         return model
 
-    def _in_block_ram(self, learn: Callable[..., Model]) -> Model:
-        """Shrink the memories until the board has room for the core."""
-        from alnhdl.flow.sizing import fitting_cores
-        from alnhdl.gateware.core import CoreOptions
+    def _in_block_ram(self, learn: Callable[..., Model]) -> Model | None:
+        """Shrink the memories until the design builds. Return None if the core itself is too large."""
+        from alnhdl.flow.building import build_for_board
 
         board_kib = self._board.memory_bits / 8192
         for share in _TABLE_SHARES:
-            kib = min(share * board_kib, float(self.settings.get("memory_kib", board_kib)))
-            model = learn(self._job(), memory_kib=kib)
+            model = learn(
+                self._job(),
+                memory_kib=min(share * board_kib, float(self.settings.get("memory_kib", board_kib))),
+            )
             try:
-                fitting_cores(model, self._board, CoreOptions("banked"))
+                build_for_board(model, self._board)
             except CheckFailed:
-                continue
-            return model
-        raise CheckFailed(
-            f"even a small {self.model} of these inputs outgrows the {self._board.name}'s block RAM"
-        )
+                log.info(
+                    f"{model.training['memory_kib']:.1f} KiB of tables do not fit the {self._board.name}."
+                )
+            else:
+                return model
+        return None
+
+    def _for_board(self, learn: Callable[..., Model], in_memory: bool, divides: bool) -> Model:
+        from alnhdl.flow.fit import fit_board
+
+        if in_memory and not self.luts:
+            if model := self._in_block_ram(learn):
+                return model
+            if divides:
+                raise CheckFailed(f"no such regressor fits the {self._board.name}; a backfitted WiSARD does")
+            log.info("Training it as logic instead, which costs accuracy.")
+        return fit_board(partial(self._within, learn), self._board, self.luts)
 
     def _noted(self, model: Model, trainer: Trainer, rows: int) -> Model:
         """Record how the model was trained, and its size. No times: the same seed gives the same bytes."""

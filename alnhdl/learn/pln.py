@@ -23,6 +23,7 @@ from alnhdl.progress import log, progress_bar
 _FAN_INS = (2, 3, 4)
 _PYRAMIDS = 15
 _NODE_VISITS = {"quick": 500_000, "normal": 1_500_000, "max": 15_000_000}  # a pyramid's default share of work
+_LEAST_EPOCH_VISITS = 700  # a tiny set that has not settled in a couple of thousand epochs never will
 _TRIAL_SHARE = 8  # settings are compared with this many times less
 _VISITS_A_CALL = 10_000_000
 
@@ -99,7 +100,7 @@ class _Plan:
         return (self.fan_in**self.layers - 1) // (self.fan_in - 1)
 
     def epoch_limit(self, rows: int) -> int:
-        return self.epochs or max(self.visits // (rows * self.nodes), 2)
+        return self.epochs or max(self.visits // max(rows * self.nodes, _LEAST_EPOCH_VISITS), 2)
 
     def grow(self, problem: Problem, count: int) -> list[list[_Pyramid]]:
         """Train `count` pyramids for each class."""
