@@ -104,9 +104,8 @@ def clocks(train: Train) -> Rows:
     model, board = train(f"{MNIST[0]} --target ecp5 --set nodes=500"), board_named("ulx3s-85f")
     built = build_for_board(model, board, CoreOptions("parallel", board.family), clock_mhz=100)
     yield {"design": "board", "stages": built.core.latency, "mhz": round(built.build.fmax_mhz, 1)}
-    for depth in (None, 16, 32):
-        core = ParallelCore(model, CoreOptions(family=board.family, pipeline=depth), "bits")
-        yield {"design": "core", "stages": core.latency, "levels": core.levels, "mhz": core_mhz(core)}
+    core = ParallelCore(model, CoreOptions(family=board.family, pipeline=16), "bits")
+    yield {"design": "core", "stages": core.latency, "levels": core.levels, "mhz": core_mhz(core)}
 
 
 def delays(train: Train) -> Rows:

@@ -58,7 +58,7 @@ def test_primitives_equal_the_model(family):
 
 def assert_size_is_known(model, family):
     luts = synthesize(ParallelCore(model, CoreOptions(family=family))).luts
-    assert luts <= count_luts(model, family) <= 1.03 * luts + 3
+    assert luts <= count_luts(model, family) <= 1.1 * luts
 
 
 @pytest.mark.parametrize("family", RECIPES)

@@ -52,10 +52,8 @@ class ParallelCore(Core):
             m.d.sync += valid.eq(Mux(advance, Cat(self.i.valid, valid[:-1]), valid))
         else:
             m.d.comb += [advance.eq(self.o.ready), self.o.valid.eq(self.i.valid)]
-        m.d.comb += self.i.ready.eq(advance)
-        m.d.comb += self.o.payload.eq(
-            self.wires.build(m, family, self.lowered.netlist, self.latency, advance)
-        )
+        answer = self.wires.build(m, family, self.lowered.netlist, self.latency, advance)
+        m.d.comb += [self.i.ready.eq(advance), self.o.payload.eq(answer)]
         if len(self.noise):
             m.d.comb += self.next_noise.eq(Wires([self.noise]).build(m, family, noise_step(family)))
             m.d.sync += self.noise.eq(Mux(self.i.valid & advance, self.next_noise, self.noise))
