@@ -103,7 +103,6 @@ class SequentialCore(Core):
     learned_columns: ClassVar[tuple[tuple[str, str], ...]] = ()  # (bank, column): all 0 in a blank core
 
     def __init__(self, model: Model, options: CoreOptions) -> None:
-        self._MustUse__silence = True  # a core is also made only to ask for its size
         self.family = family = options.family
         lanes = self.default_lanes(model, family) if options.lanes is None else options.lanes
         require(lanes in LANES, f"--lanes must be one of {', '.join(map(str, LANES))}")
