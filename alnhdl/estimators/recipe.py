@@ -92,9 +92,7 @@ class Recipe:
             try:
                 build_for_board(model, self._board)
             except CheckFailed:
-                log.info(
-                    f"{model.training['memory_kib']:.1f} KiB of tables do not fit the {self._board.name}."
-                )
+                log.info(f"{model.training['memory_kib']:.1f} KiB of tables are too many.")
             else:
                 return model
         return None
