@@ -150,3 +150,19 @@ def test_a_signal_during_the_write_keeps_the_old_file(tmp_path, stop):
     done = subprocess.run(command, capture_output=True, text=True)
     assert done.returncode in (128 + stop, -stop) and "Traceback" not in done.stderr
     assert out.read_text() == "old" and (stop == signal.SIGKILL or len(list(tmp_path.iterdir())) == 3)
+
+
+def test_an_interrupt_that_python_drops_comes_again(tmp_path):
+    program = """if True:
+        import os, signal, time
+        class Dropper:
+            def __del__(self):
+                signal.raise_signal(signal.SIGINT)
+        signal.signal(signal.SIGINT, signal.default_int_handler)
+        os.fsync = lambda _: (Dropper() is None, [time.sleep(0.01) for _ in range(2000)])
+        import alnhdl.__main__
+    """
+    command = [sys.executable, "-c", program, "export", saved(tmp_path)[1], "-o", tmp_path / "model.c"]
+    done = subprocess.run(command, capture_output=True, text=True)
+    assert "Exception ignored" in done.stderr and done.returncode == 130
+    assert len(list(tmp_path.iterdir())) == 2

@@ -6,6 +6,7 @@ import logging
 import os
 import signal
 import sys
+import threading
 from importlib import import_module
 from typing import NoReturn
 
@@ -32,6 +33,7 @@ COMMANDS = {
     "virtual-board": "Serve a simulated board on a serial port.",
     "lf": "Run a program in Armstrong's lf language.",
 }
+_ASK_AGAIN_SECONDS = 0.4
 
 
 class _LazyGroup(click.Group):
@@ -92,15 +94,32 @@ def cli(quiet: bool) -> None:
     log.setLevel(logging.WARNING if quiet else logging.INFO)
 
 
+def _stop(number: int, _frame: object) -> None:
+    """Unwind, rather than die: that removes half-written files and stops the tools we started.
+
+    Python drops an exception that is raised inside a finalizer or a callback from C, so ask again soon.
+    """
+    again = threading.Timer(_ASK_AGAIN_SECONDS, signal.raise_signal, [number])
+    again.daemon = True
+    again.start()
+    error = sys.exception()
+    while error and not isinstance(error, KeyboardInterrupt | SystemExit):
+        error = error.__context__
+    if not error:  # else we are unwinding already
+        raise KeyboardInterrupt if number == signal.SIGINT else SystemExit(128 + number)
+
+
 def main() -> None:
-    # Unwinding, rather than dying, removes half-written files and stops the tools we started.
-    signal.signal(signal.SIGTERM, lambda number, _frame: sys.exit(128 + number))
+    for number in (signal.SIGINT, signal.SIGTERM):
+        if signal.getsignal(number) != signal.SIG_IGN:
+            signal.signal(number, _stop)
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")
     gc.set_threshold(50_000)  # imports make many objects and little garbage
     try:
         cli(prog_name="alnhdl")
     except SystemExit as leaving:
+        signal.signal(signal.SIGINT, signal.SIG_IGN)
         if leaving.code in (128 + signal.SIGINT, 128 + signal.SIGTERM):
             os._exit(int(leaving.code))  # a normal exit would wait for the threads that are still at work
         gc.freeze()  # spares the interpreter a last collection

@@ -67,7 +67,7 @@ def _is_title_above(
     first: list[str], body: list[list[str]], reading: Reading, known: Collection[str]
 ) -> bool:
     """Spot a title with as many cells as the header below it. Units, unlike names, repeat or leave gaps."""
-    second = body[0]
+    second = body[0][: min(map(len, body))]
     if any(cell in known or cell.lower() in LABEL_NAMES for cell in first) or first == second:
         return False
     if len(set(second)) < len(second) or not all(cell[:1].isalpha() for cell in second):
