@@ -1,5 +1,6 @@
 """Heads: from scores, as [score, sample], to what the core puts on `out_data`."""
 
+import math
 
 import numpy as np
 
@@ -48,6 +49,7 @@ class Quantity(Part, frozen=True):
     def __post_init__(self) -> None:
         require(1 <= self.width <= 31, "the output has 1 to 31 bits")
         self._freeze_scaling()
+        require(math.isfinite(self.zero + self.scale * 2**self.width), "the output's scale is too large")
 
     def output_width(self, scores: int) -> int:
         return self.width

@@ -43,7 +43,9 @@ class Annealer:
         return max(round((stop - start) * self.work.rounds), 1)
 
     def settle(self, pool: Pool) -> None:
-        """Drop voters, and let the others make up for them, until the network is within its budget."""
+        """Use up what is left of the budget; then drop voters, and refit the others, until it is kept."""
+        if self.sizer and self.sizer.adjust(self.network):
+            self.round(pool, 1)
         while self.sizer and self.sizer.trim(self.network):
             self.toll *= 3
             self.round(pool, 1)
@@ -51,7 +53,7 @@ class Annealer:
     def round(self, pool: Pool, stage: float) -> None:
         network, quenched = self.network, max(stage - QUENCH, 0) / (1 - QUENCH)
         if stage < 0.5 or not self.toll:
-            network.step = network.objective.step(network.voter_count, self.settings.temperature)
+            network.step = network.objective.step(network.voter_count, self.settings.temperature, pool.span)
         growth = _GROWTH ** (min(stage / QUENCH, 1) - 1) * (1 + (_QUENCH_GROWTH - 1) * quenched)
         draws = max(int(self.work.draws * growth), 64)
         network.tidy(exploring=0.02 < stage < 0.8 and bool(self.toll))

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from alnhdl.learn.problem import Problem
+from alnhdl.learn.problem import Job, Problem
 from alnhdl.learn.thermometer import encode
 from alnhdl.model import Category, Encoder, Field, Test
 
@@ -20,29 +20,35 @@ _RAW_BITS = 5  # of a number's highest bits that vary
 class Candidates(NamedTuple):
     encoder: Encoder
     prices: np.ndarray  # by signal, so the constant comes first
+    two_tone: bool  # images like ink on paper, for which one threshold says nearly all
 
     def select(self, bits: np.ndarray) -> "Candidates":
-        return Candidates(self.encoder.select(bits), self.prices[np.append(0, bits + 1)])
+        return Candidates(self.encoder.select(bits), self.prices[np.append(0, bits + 1)], self.two_tone)
 
 
-def propose(problem: Problem, lut_size: int, bits: int | None, rng: np.random.Generator) -> Candidates:
+def propose(problem: Problem, job: Job, bits: int | None, rng: np.random.Generator) -> Candidates:
     """Offer `bits` thresholds for each field, or else what suits the data, free raw bits included."""
     fields = problem.layout.fields
     sample = problem.codes[_sample_rows(problem, rng)]
     taken = [index for index, field in enumerate(fields) if field.width]
+    two_tone = False
     if problem.layout.image_shape:
-        cuts = _pixel_cuts(sample, bits)
+        pixels = sample.ravel()[:: max(sample.size >> 18, 1) | 1]
+        two_tone = _is_two_tone(pixels)
+        cuts = _pixel_cuts(pixels, bits or (1 if two_tone else None))
         offers = [(Test.AT_LEAST, index, cut) for cut in cuts for index in taken]
     else:
-        levels = bits or int(np.clip(_TABLE_BITS // len(taken), 4, 160))
+        # Finer thresholds cost more and are shared less, so they need many rows or many LUTs to pay.
+        useful = max(1.2 * len(problem.codes) ** 0.5, job.budget.luts / 1.5 / len(taken) if job.budget else 0)
+        levels = bits or int(np.clip(min(_TABLE_BITS / len(taken), useful), 4, 160))
         offers = [
             (test, index, operand)
             for index in taken
             for test, operand in _column_offers(sample[:, index], fields[index], levels, raw=not bits)
         ]
     offers = offers or [(Test.BIT, taken[0], 0)]
-    prices = [_price(test, fields[index], operand, lut_size) for test, index, operand in offers]
-    everything = Candidates(Encoder(*np.array(offers).T), np.array([0.0, *prices]))
+    prices = [_price(test, fields[index], operand, job.lut_size) for test, index, operand in offers]
+    everything = Candidates(Encoder(*np.array(offers).T), np.array([0.0, *prices]), two_tone)
     planes = encode(everything.encoder, problem.layout, sample).view(np.uint8)[1:]
     ones = np.unpackbits(planes, axis=1, count=len(sample), bitorder="little").sum(1, np.int64)
     rarer = np.minimum(ones, len(sample) - ones)
@@ -87,13 +93,13 @@ def _roundest(low: int, high: int) -> int:
     return high >> spare << spare
 
 
-def _pixel_cuts(sample: np.ndarray, levels: int | None) -> list[int]:
-    """Pixels are one kind of quantity, so they share their thresholds. Ink on paper needs only one."""
-    pixels = sample.ravel()[:: max(sample.size >> 18, 1) | 1]
+def _is_two_tone(pixels: np.ndarray) -> bool:
+    return any(np.corrcoef(pixels, pixels >= cut)[0, 1] ** 2 > _TWO_TONE for cut in _pixel_cuts(pixels, 1))
+
+
+def _pixel_cuts(pixels: np.ndarray, levels: int | None) -> list[int]:
+    """Pixels are one kind of quantity, so they share their thresholds."""
     values, counts = np.unique(pixels, return_counts=True)
-    lone = _round_cuts(values, counts, 1)
-    if not levels and lone and np.corrcoef(pixels, pixels >= lone[0])[0, 1] ** 2 > _TWO_TONE:
-        return lone
     if levels:
         return _round_cuts(values, counts, levels)
     cuts, faint = _round_cuts(values, counts, _PIXEL_LEVELS), (int(values[-1]) - int(values[0])) // 24 + 1

@@ -22,14 +22,14 @@ from alnhdl.model.metrics import quality
 from alnhdl.progress import progress_bar
 
 _ENOUGH_HELD_ROWS = 800
-_CLEAR_GAIN = 0.025  # pilot runs differ by about this much from chance alone
+_CLEAR_GAIN = 0.05  # pilot runs differ by about this much from chance alone
 
 
 class Course:
     def __init__(self, blueprint: Blueprint, bits: int | None) -> None:
         self.blueprint, self.objective, self.job = blueprint, blueprint.objective, blueprint.job
         self.problem, self.rng = self.objective.problem, np.random.default_rng(self.job.seed)
-        self.candidates = propose(self.problem, self.job.lut_size, bits, self.rng)
+        self.candidates = propose(self.problem, self.job, bits, self.rng)
         self._refuse_an_impossible_size()
         self.encoding = Encoding(self.candidates.encoder, self.problem.layout)
         folds = splits(
@@ -45,7 +45,10 @@ class Course:
     def train(self, **given: Any) -> Model:
         """Anneal without the held-back rows and measure on them; then take them in and finish."""
         settings = self._choose({name: value for name, value in given.items() if value is not None})
-        annealer, notes = self._annealer(settings), asdict(settings)
+        annealer, notes = (
+            self._annealer(settings),
+            {name: round(value, 3) for name, value in asdict(settings).items()},
+        )
         # The more of the rows are new, the further back the last part starts.
         resume = QUENCH - 1.5 * len(self.held) / len(self.problem.codes)
         rounds = annealer.rounds_between(0, QUENCH) + annealer.rounds_between(resume, 1)
@@ -73,8 +76,8 @@ class Course:
 
     def _choose(self, given: dict[str, Any]) -> Settings:
         """Change one setting at a time, keeping what clearly helps a short run on the held-back rows."""
-        best = replace(first_guess(self.problem), **given)
-        ways = alternatives(self.problem, self.job.effort) if len(self.held) >= 10 else {}
+        best = replace(first_guess(self.problem, self.candidates.two_tone), **given)
+        ways = alternatives(self.problem, best, self.job.effort) if len(self.held) >= 10 else {}
         ways = {name: paths for name, paths in ways.items() if name not in given}
         pools: dict[Any, Pool] = {}
 
@@ -107,7 +110,7 @@ class Course:
         work: Work = EFFORTS[self.job.effort].scaled(self.problem, shared + voters, row_bytes)
         budget = self.job.budget
         sizer = Sizer(budget, self.blueprint.most - shared, self.blueprint.voter_luts) if budget else None
-        return Annealer(network, sizer, settings, work.pilot() if pilot else work)
+        return Annealer(network, sizer, settings, work.pilot(shared + voters) if pilot else work)
 
     def _pool(self, lessons: Any, annealer: Annealer) -> Pool:
         return Pool(

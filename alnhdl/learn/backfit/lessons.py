@@ -66,14 +66,16 @@ class TaughtRows(Lessons):
         if not settings.augment:
             return codes, truth
         picks = rng.integers(self.neighbours.shape[1], size=(2, len(rows)))
-        near, far = self.problem.codes[self.neighbours[rows, picks]]
+        neighbours = self.problem.codes[self.neighbours[rows, picks]]
         made_up = rng.random(len(rows)) > _REAL_SHARE
-        codes[made_up] = self.geometry.blur(codes, near, far, settings.augment, rng)[made_up]
+        codes[made_up] = self.geometry.blur(codes, neighbours, settings.augment, rng)[made_up]
         return codes, self.teacher(codes).astype(np.float32)
 
     def loss(self, network: Network, held: np.ndarray) -> float:
         """Judge a network by what its disagreements with the teacher cost, around the held-back rows."""
-        self.exam = self.exam or self.batch(np.resize(held, _EXAM_ROWS), Settings(), np.random.default_rng(0))
+        self.exam = self.exam or self.batch(
+            np.resize(held, _EXAM_ROWS), Settings(augment=0.3), np.random.default_rng(0)
+        )
         return self.objective.regret(network.answer(self.exam[0]), self.exam[1])
 
 

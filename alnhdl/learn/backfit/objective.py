@@ -7,6 +7,10 @@ from alnhdl.learn.backfit.gains import LINEAR, LOGISTIC, SOFTMAX
 from alnhdl.learn.problem import Problem
 from alnhdl.model import ArgMax, Head, Labels, Level, Votes
 
+_SURE = 1e-4
+_REACH = 0.5
+_LINEAR_SPAN = 0.85
+
 
 class Objective:
     """Arrays here are [score, row]. A logit is `step * (votes + bias + 0.5)`.
@@ -29,10 +33,22 @@ class Objective:
             return (truth == np.arange(self.scores)[:, None]).astype(np.float32)
         return ((truth.reshape(len(truth), self.scores).T - self.mean) / self.deviation).astype(np.float32)
 
-    def step(self, voters: int, temperature: float) -> float:
-        """Return what a vote is worth. With more voters, each must count for less."""
+    def span(self, targets: np.ndarray) -> float:
+        """Return how far from 0 a logit typically has to go to meet these targets."""
+        if self.link == LINEAR:
+            return _LINEAR_SPAN
+        chances = targets.clip(_SURE, 1 - _SURE).astype(float)
+        if self.exclusive:
+            logs = np.log(chances)
+            logits = (logs.max(0) - logs.mean(0)) * self.scores / (self.scores - 1) / 2
+        else:
+            logits = special.logit(chances)
+        return round(max(float(np.sqrt(np.square(logits).mean())), 0.1), 2)
+
+    def step(self, voters: int, temperature: float, span: float) -> float:
+        """Return what a vote is worth. More voters each count for less, and together just cover the span."""
         each = max(voters / self.scores, 2)
-        return 1 / (temperature * (2.2 * each**0.75 if self.link == LINEAR else each**0.5))
+        return min(each**-0.5, _REACH * span * each**-0.75) / temperature
 
     def predictions(self, logits: np.ndarray) -> np.ndarray:
         if self.link == LINEAR:

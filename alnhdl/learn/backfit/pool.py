@@ -43,6 +43,7 @@ class Pool:
             planes_to_rows(*self.bits, 0, start, stop)
 
         spread(fill, zip(range(0, self.size, CHUNK), rng.spawn(self.size // CHUNK), strict=True))
+        self.span = lessons.objective.span(self.targets[:, :CHUNK])
 
 
 class Window:

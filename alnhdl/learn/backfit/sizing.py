@@ -18,12 +18,13 @@ class Sizer:
     def is_due(self, before: float, stage: float) -> bool:
         return bool(before > 0 and np.any((before < _CHECKPOINTS) & (stage >= _CHECKPOINTS)))
 
-    def adjust(self, network: Network) -> None:
+    def adjust(self, network: Network) -> bool:
+        """Move toward the budget, and tell whether that changed the network."""
         luts = self.budget.cost(network.model())
         # A voter brings sources of its own with it, so it costs more than its own LUTs.
         each = (self.voter_luts + luts / network.voter_count) / 2
         change = int(np.floor((self.budget.luts - luts) / each))
-        self._resize(network, min(change, self.most - network.voter_count))
+        return bool(self._resize(network, min(change, self.most - network.voter_count)))
 
     def trim(self, network: Network) -> bool:
         """Drop voters if over budget, and tell whether the others should make up for them."""
