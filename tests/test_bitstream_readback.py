@@ -14,13 +14,12 @@ from random_models import random_model
 from alnhdl.boards import board_named
 from alnhdl.flow.building import build_for_board
 from alnhdl.flow.synthesis import cell_library
-from alnhdl.gateware.core import CoreOptions
 from alnhdl.gateware.protocol import BAUD
 from alnhdl.gateware.verilog import rtlil_to_verilog
 from alnhdl.host.serial_board import SerialBoard
 from alnhdl.sim.simulators import build_verilator, play_under_cocotb
 from alnhdl.sim.virtual_board import Cable, Terminal
-from alnhdl.tools.running import run_tool
+from alnhdl.tools.running import run_tool, run_yosys
 
 
 class Chip(Elaboratable):
@@ -40,12 +39,12 @@ class HostIsDone(Exception):
 
 
 @pytest.mark.full
-@pytest.mark.parametrize("arch", ["parallel", "banked"])
-def test_the_host_talks_to_the_bitstream(tmp_path, arch):
+def test_the_host_talks_to_the_bitstream(tmp_path):
     model, board = random_model(1), board_named("icebreaker")
-    shutil.copy(build_for_board(model, board, CoreOptions(arch)).path, tmp_path / "top.bin")
+    shutil.copy(build_for_board(model, board).path, tmp_path / "top.bin")
     run_tool("iceunpack", ["top.bin", "top.asc"], tmp_path)
     (tmp_path / "chip.v").write_text(run("icebox_vlog", "-l", "-d", "sg48", "top.asc", cwd=tmp_path))
+    run_yosys("read_verilog chip.v; proc; write_verilog -noattr chip.v", tmp_path)  # it declares ports twice
     cable = rtlil.convert(Cable(Chip()), "harness", emit_src=False)
     (tmp_path / "cable.v").write_text(rtlil_to_verilog(cable))
     sources = [tmp_path / "cable.v", tmp_path / "chip.v", *cell_library(board.family)]

@@ -28,8 +28,8 @@ OWN_BOARD = """
 family = "ice40"
 luts = 1280
 block_rams = 16
-chip = { device = "iCE40HX1K", package = "VQ100" }
-clock = { pin = "15", mhz = 25 }
+chip = { device = "iCE40HX1K", package = "TQ144" }
+clock = { pin = "21", mhz = 25 }
 uart = { rx = "73", tx = "74" }
 """
 
@@ -50,7 +50,7 @@ def test_each_board_has_the_pins_of_its_constraint_file():
 def test_a_board_file_needs_no_amaranth_platform(tmp_path):
     (tmp_path / "own.toml").write_text(OWN_BOARD)
     board = board_named(tmp_path / "own.toml")
-    assert (board.name, pins_of(board)) == ("own", ("15", 25, "73", "74"))
+    assert (board.name, pins_of(board)) == ("own", ("21", 25, "73", "74"))
 
 
 @pytest.mark.parametrize(

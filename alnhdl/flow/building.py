@@ -21,6 +21,7 @@ from alnhdl.tools.running import ToolTimedOut
 _LEVEL_NS = {"ice40": 3.0, "ecp5": 1.7, "gowin": 2.5}  # a LUT and its wires
 _NEAR_MISS = 0.9  # of the clock: another placement may well meet it
 _MORE_PLACEMENTS = 2
+_SMALL_DESIGN = 2000  # logic cells
 
 
 class DoesNotFit(CheckFailed):
@@ -86,8 +87,10 @@ def close_timing(
         build = build_bitstream(design, board, clocking, tools)
         if build.nearly_routed and placements:
             log.info(f"It {build.shortage}, so it is placed anew.")
-            placements -= 1  # the last try changes the router too: an older router2 sticks on a wire or two
-            tools = replace(tools, seed=tools.seed + 1, tuned=placements > 0)
+            placements -= 1
+            # An older router2 sticks on a wire or two, so a small design's last try is with router1.
+            tuned = placements > 0 or build.logic_cells > _SMALL_DESIGN
+            tools = replace(tools, seed=tools.seed + 1, tuned=tuned)
             continue
         if build.shortage:
             raise DoesNotFit(build.shortage)

@@ -109,6 +109,9 @@ def place_and_route(command: list[str], folder: Path, *, native: bool, seconds: 
         try:
             run_tool(command[0], command[1:], folder, native=native, seconds=seconds, watch=follower)
         except ToolFailed as failure:
+            if "ERROR: PLL" in failure.output:
+                advice = "The package may have no PLL, or the board file may need `clock_on_pll_pad` changed"
+                raise CheckFailed(f"{failure}\n{advice}; without --clock none is used.") from failure
             if _NO_PLACE.search(failure.output):
                 raise Congested(
                     "finds no place or route for some of its cells", follower.logic_cells

@@ -21,8 +21,8 @@ _BLOCK_RAM_CORE_CELLS = 2000  # usual for the whole design around a core that wo
 _LUTS_PER_ADAPTING_NODE = 5  # at least; it may be twice that
 # The share of a chip's logic cells that a parallel design can fill and still be routed. An iCE40's wires
 # are scarce, and a larger one needs longer ones, so its share falls with its size from that of the UP5K.
-_ROUTABLE = {"ice40": 0.63, "ecp5": 0.7, "gowin": 0.5}
-_UP5K_CELLS, _FALL, _FULL = 5280, 0.28, 0.95
+_ROUTABLE = {"ice40": 0.58, "ecp5": 0.7, "gowin": 0.5}
+_UP5K_CELLS, _FALL, _FULL = 5280, 0.34, 0.95
 
 
 @dataclass(frozen=True)
