@@ -18,7 +18,9 @@ class ArgMax(Part, frozen=True):
         require(scores == classes, "each class needs one score")
 
     def decide(self, scores: np.ndarray) -> np.ndarray:
-        return scores.argmax(0)
+        from alnhdl.model.planes import first_highest
+
+        return first_highest(np.ascontiguousarray(scores, np.int32))
 
 
 class Labels(Part, frozen=True):

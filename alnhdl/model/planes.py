@@ -109,3 +109,15 @@ def count_votes(planes: Any, signals: Any, targets: Any, weights: Any, bias: Any
                 for lane in range(len(lanes)):
                     lanes[lane] += np.int32((bits >> np.uint32(lane) & 1) << digit)
     return scores
+
+
+@kernel
+def first_highest(scores: Any) -> Any:
+    """An argmax down the scores that runs along the samples, several times as fast as NumPy's."""
+    best, winners = np.empty(scores.shape[1], np.int32), np.zeros(scores.shape[1], np.int64)
+    for target in range(len(scores)):
+        for sample in range(len(best)):
+            ahead = (target == 0) | (scores[target, sample] > best[sample])
+            best[sample] = scores[target, sample] if ahead else best[sample]
+            winners[sample] = target if ahead else winners[sample]
+    return winners

@@ -24,7 +24,7 @@ class Settings:
 
 def first_guess(problem: Problem, two_tone: bool) -> Settings:
     if two_tone:
-        return Settings(temperature=0.25, shared=0.3, augment=0.7)
+        return Settings(temperature=0.25, shared=0.3, augment=1.0)
     if problem.layout.image_shape:
         return Settings(temperature=0.45, augment=0.35, brighten=0.15)
     return Settings()
