@@ -82,7 +82,7 @@ def measure(name: str, options: str, arguments: argparse.Namespace, work: Path) 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--data", type=Path, required=True, help="a folder with a folder for each data set")
-    parser.add_argument("--seeds", type=int, default=3)
+    parser.add_argument("--seeds", type=int, default=5)
     parser.add_argument("--only", default="", help="the cases whose data set's name starts so")
     parser.add_argument("--sim", action="store_true")
     arguments = parser.parse_args()
