@@ -1,8 +1,9 @@
 """`prove` passes on true cores, and names the block when anything in one is altered."""
 
+import numpy as np
 import pytest
 from flow_helpers import alnhdl, alnhdl_json
-from random_models import SHAPES, TASKS, random_model
+from random_models import SHAPES, TASKS, random_model, random_trees
 from voting_models import voting_model
 
 from alnhdl.flow import prove as proving
@@ -57,6 +58,12 @@ def test_true_cores_are_proved(shape, task, family):
 def test_every_shape_is_proved_on_every_family(shape, family):
     seed = list(FAMILIES).index(family)
     assert prove(random_model(seed, shape, TASKS[seed % 3], pins=2 + seed), FAMILIES[family]).proved
+
+
+def test_a_deep_tree():
+    model = random_model(0, "trees", nodes=1)
+    trees = random_trees(np.random.default_rng(0), model.firsts[0], 1, 10, vote=3)
+    assert prove(replace(model, layers=(trees,)), FAMILIES["xc7"]).proved
 
 
 def test_one_table_bit():

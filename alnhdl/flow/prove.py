@@ -56,7 +56,7 @@ def _failing(
     """Return all claims, and the indices of the `chosen` ones whose batch of `size` does not hold."""
     m = Module()
     probes = Probes(m, core)
-    claims = list(Claims(core, probes))
+    claims = list(Claims(m, core, probes))
     chosen = range(len(claims)) if chosen is None else chosen
     batches = {f"holds{start}": chosen[start : start + size] for start in range(0, len(chosen), size)}
     verdicts = [Signal(name=name) for name in batches]

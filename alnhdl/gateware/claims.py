@@ -9,7 +9,7 @@ sums that are checked here unbalanced.
 from collections.abc import Generator, Iterator, Sequence
 from typing import NamedTuple
 
-from amaranth import Const, Mux, Value
+from amaranth import Const, Module, Mux, Value
 
 from alnhdl.gateware import plain
 from alnhdl.gateware.parallel import ParallelCore
@@ -32,8 +32,8 @@ class Claim(NamedTuple):
 class Claims:
     """The claims about a combinational core, whose wires are read through `probes`."""
 
-    def __init__(self, core: ParallelCore, probes: Probes) -> None:
-        self.core, self.model, self.lowered = core, core.model, core.lowered
+    def __init__(self, m: Module, core: ParallelCore, probes: Probes) -> None:
+        self.m, self.core, self.model, self.lowered = m, core, core.model, core.lowered
         self._bit, self._word = probes.bit, probes.word
 
     def __iter__(self) -> Iterator[Claim]:
@@ -53,7 +53,7 @@ class Claims:
         for number, (layer, first) in enumerate(zip(model.layers, model.firsts, strict=False)):
             read = layer.pins if isinstance(layer, Tables) else layer.leaves.reshape(len(layer), -1) >> 1
             for node, pins in enumerate(read.tolist()):
-                holds = signals[first + node] == plain.node(layer, node, signals)
+                holds = signals[first + node] == plain.node(self.m, layer, node, signals)
                 given = [literals[pin] for pin in pins]
                 yield Claim("nodes", f"node {node} of layer {number}", holds, [literals[first + node]], given)
 

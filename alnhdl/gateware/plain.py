@@ -6,7 +6,7 @@ Nothing here is shared with the optimized lowering, and nothing here is meant to
 from collections.abc import Sequence
 
 import numpy as np
-from amaranth import Cat, Const, Mux, Value
+from amaranth import Cat, Const, Module, Mux, Signal, Value
 
 from alnhdl.model import Labels, Level, Model, Tables, Test, Trees
 from alnhdl.model.encoder import NOISE_BITS, NOISE_SHIFTS
@@ -41,15 +41,15 @@ def next_noise(noise: Value) -> Value:
     return noise ^ noise.shift_left(third)[:NOISE_BITS]
 
 
-def node(layer: Tables | Trees, index: int, signals: Sequence[Value]) -> Value:
+def node(m: Module, layer: Tables | Trees, index: int, signals: Sequence[Value]) -> Value:
     if isinstance(layer, Tables):
         address = Cat(signals[pin] for pin in layer.pins[index].tolist())
         return Const(int(layer.entries[index]), 64).bit_select(address, 1)
     trees = range(index * layer.vote, (index + 1) * layer.vote)
-    return total([_tree(layer, tree, signals) for tree in trees]) > layer.vote // 2
+    return total([_tree(m, layer, tree, signals) for tree in trees]) > layer.vote // 2
 
 
-def _tree(trees: Trees, tree: int, signals: Sequence[Value]) -> Value:
+def _tree(m: Module, trees: Trees, tree: int, signals: Sequence[Value]) -> Value:
     """Evaluate all the nodes of one depth at once. In bit-reversed order, the left children come first."""
     order = np.arange(trees.leaves.shape[1]).reshape((2,) * trees.depth).T.ravel()
     leaves = trees.leaves[tree, order]
@@ -57,7 +57,8 @@ def _tree(trees: Trees, tree: int, signals: Sequence[Value]) -> Value:
     while half := len(values) // 2:
         order = order[:half] // 2
         left_alone, right_alone = map(_constant, trees.functions[tree, half - 1 + order].T)
-        left, right = values[:half], values[half:]
+        left, right = Signal(half), Signal(half)  # Amaranth would walk a reused expression once for each use
+        m.d.comb += Cat(left, right).eq(values)
         values = left & right | left & left_alone | right & right_alone
     return values
 
