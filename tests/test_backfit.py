@@ -5,6 +5,7 @@ from functools import partial
 from os import environ
 
 import numpy as np
+import pandas as pd
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -174,3 +175,30 @@ print(classifier.model_.digest.hex(), *classifier.predict(rows))
     compiled = digests_under(program)
     assert len(set(compiled[1:])) == 3
     assert digests_under(program, NUMBA_DISABLE_JIT="1") == compiled
+
+
+def test_a_column_of_many_categories_is_learned():
+    rng = np.random.default_rng(0)
+    kinds = rng.integers(150, size=2500)
+    rows, labels = pd.DataFrame({"kind": [f"k{kind}" for kind in kinds]}), rng.integers(2, size=150)[kinds]
+    assert Wisard().fit(rows[:2000], labels[:2000]).score(rows[2000:], labels[2000:]) > 0.95
+
+
+def test_one_telling_column_among_hundreds_is_found():
+    rows = np.random.default_rng(0).normal(size=(600, 300))
+    labels = rows[:, 7] > 0.3
+    assert Wisard().fit(rows[:200], labels[:200]).score(rows[200:], labels[200:]) > 0.93
+
+
+def test_images_are_also_learned_unsmoothed():
+    labels = np.arange(300) % 2
+    images = np.random.default_rng(0).integers(128, size=(300, 16, 16, 3), dtype=np.uint8)
+    images[labels == 1, 4:9, 4:9, 1] += 100
+    assert Wisard().fit(images[:200], labels[:200]).score(images[200:], labels[200:]) > 0.95
+
+
+def test_one_wild_target_does_not_flatten_the_rest():
+    rows = np.random.default_rng(0).normal(size=(700, 3))
+    values = np.where(np.arange(700) == 3, 1e6, rows[:, 0])
+    regressor = alnhdl.WisardRegressor(effort="quick", random_state=0).fit(rows[:500], values[:500])
+    assert regressor.score(rows[500:], values[500:]) > 0.85

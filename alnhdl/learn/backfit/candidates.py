@@ -5,16 +5,23 @@ from typing import NamedTuple
 
 import numpy as np
 
+from alnhdl.learn.backfit.geometry import commonest
+from alnhdl.learn.backfit.objective import Objective
 from alnhdl.learn.problem import Job, Problem
 from alnhdl.learn.thermometer import encode
 from alnhdl.model import Category, Encoder, Field, Test
 
 _SAMPLE_CELLS = 1 << 22
 _TABLE_BITS = 900  # about this many thresholds for a whole table
+_FINE_COLUMNS, _FINE_LEVELS = 16, 31  # in a wide table, the most telling columns get more
+_SURVEYED_SCORES = 64
 _MOST_BITS = 6000
+_CATEGORIES = 256
 _PIXEL_LEVELS = 4
 _TWO_TONE = 0.88  # of the pixels' variance that one threshold explains
 _RAW_BITS = 5  # of a number's highest bits that vary
+
+Offer = tuple[Test, int, int]  # a test, its field and its operand
 
 
 class Candidates(NamedTuple):
@@ -22,39 +29,63 @@ class Candidates(NamedTuple):
     prices: np.ndarray  # by signal, so the constant comes first
     two_tone: bool  # images like ink on paper, for which one threshold says nearly all
 
-    def select(self, bits: np.ndarray) -> "Candidates":
-        return Candidates(self.encoder.select(bits), self.prices[np.append(0, bits + 1)], self.two_tone)
 
-
-def propose(problem: Problem, job: Job, bits: int | None, rng: np.random.Generator) -> Candidates:
+def propose(
+    objective: Objective, job: Job, bits: int | None, held: np.ndarray, rng: np.random.Generator
+) -> Candidates:
     """Offer `bits` thresholds for each field, or else what suits the data, free raw bits included."""
-    fields = problem.layout.fields
-    sample = problem.codes[_sample_rows(problem, rng)]
-    taken = [index for index, field in enumerate(fields) if field.width]
-    two_tone = False
-    if problem.layout.image_shape:
-        pixels = sample.ravel()[:: max(sample.size >> 18, 1) | 1]
+    layout, survey = objective.problem.layout, _Survey(objective, held, rng)
+    taken, two_tone = [index for index, field in enumerate(layout.fields) if field.width], False
+    if layout.image_shape:
+        pixels = survey.codes.ravel()[:: max(survey.codes.size >> 18, 1) | 1]
         two_tone = _is_two_tone(pixels)
         cuts = _pixel_cuts(pixels, bits or (1 if two_tone else None))
         offers = [(Test.AT_LEAST, index, cut) for cut in cuts for index in taken]
     else:
         # Finer thresholds cost more and are shared less, so they need many rows or many LUTs to pay.
-        useful = max(1.2 * len(problem.codes) ** 0.5, job.budget.luts / 1.5 / len(taken) if job.budget else 0)
+        afforded = job.budget.luts / 1.5 / len(taken) if job.budget else 0
+        useful = max(1.2 * len(objective.problem.codes) ** 0.5, afforded)
         levels = bits or int(np.clip(min(_TABLE_BITS / len(taken), useful), 4, 160))
-        offers = [
+        offers = survey.offers(taken, levels, raw=not bits)
+        if offers and not bits and _TABLE_BITS / len(taken) < _FINE_LEVELS / 2:
+            telling = dict.fromkeys(
+                offers[index][1] for index in np.argsort(-survey.merits(offers), kind="stable")
+            )
+            offers = list(
+                dict.fromkeys(survey.offers(list(telling)[:_FINE_COLUMNS], _FINE_LEVELS, raw=True) + offers)
+            )
+    merits = survey.merits(offers) if offers else np.zeros(0)
+    best = np.argsort(-merits, kind="stable")[: min(np.count_nonzero(merits >= 0), _MOST_BITS)]
+    offers = [offers[index] for index in np.sort(best)] or [(Test.BIT, taken[0], 0)]
+    prices = [_price(test, layout.fields[index], operand, job.lut_size) for test, index, operand in offers]
+    return Candidates(Encoder(*np.array(offers).T), np.array([0.0, *prices]), two_tone)
+
+
+class _Survey:
+    """A sample of the rows, to place thresholds by."""
+
+    def __init__(self, objective: Objective, held: np.ndarray, rng: np.random.Generator) -> None:
+        self.layout, rows = objective.problem.layout, _sample_rows(objective.problem, rng)
+        self.codes, targets = objective.problem.codes[rows], objective.targets(rows)[:_SURVEYED_SCORES]
+        self.leaning = ((targets - targets.mean(1, keepdims=True)) * ~np.isin(rows, held)).T
+
+    def offers(self, columns: list[int], levels: int, raw: bool) -> list[Offer]:
+        return [
             (test, index, operand)
-            for index in taken
-            for test, operand in _column_offers(sample[:, index], fields[index], levels, raw=not bits)
+            for index in columns
+            for test, operand in _column_offers(self.codes[:, index], self.layout.fields[index], levels, raw)
         ]
-    offers = offers or [(Test.BIT, taken[0], 0)]
-    prices = [_price(test, fields[index], operand, job.lut_size) for test, index, operand in offers]
-    everything = Candidates(Encoder(*np.array(offers).T), np.array([0.0, *prices]), two_tone)
-    planes = encode(everything.encoder, problem.layout, sample).view(np.uint8)[1:]
-    ones = np.unpackbits(planes, axis=1, count=len(sample), bitorder="little").sum(1, np.int64)
-    rarer = np.minimum(ones, len(sample) - ones)
-    floor = len(sample) // 100 if problem.layout.image_shape else 0
-    count = np.clip(np.count_nonzero(rarer > floor), 1, _MOST_BITS)
-    return everything.select(np.sort(np.lexsort((rng.random(len(rarer)), rarer <= floor))[:count]))
+
+    def merits(self, offers: list[Offer]) -> np.ndarray:
+        """Return how much each bit says about the targets by itself; -1 for one that hardly varies."""
+        rows, merits = len(self.codes), []
+        planes = encode(Encoder(*np.array(offers).T), self.layout, self.codes).view(np.uint8)[1:]
+        for part in np.array_split(planes, len(planes) // 256 + 1):
+            values = np.unpackbits(part, axis=1, count=rows, bitorder="little").astype(np.float32)
+            rarer = np.minimum(values.sum(1), rows - values.sum(1))
+            varies = rarer > (rows // 100 if self.layout.image_shape else 0)
+            merits.append(np.where(varies, abs(values @ self.leaning).max(1) / np.sqrt(rarer + 1), -1))
+        return np.concatenate(merits)
 
 
 def _sample_rows(problem: Problem, rng: np.random.Generator) -> np.ndarray:
@@ -68,11 +99,10 @@ def _sample_rows(problem: Problem, rng: np.random.Generator) -> np.ndarray:
 
 
 def _column_offers(codes: np.ndarray, field: Field, levels: int, raw: bool) -> list[tuple[Test, int]]:
-    values, counts = np.unique(codes, return_counts=True)
     if isinstance(field, Category):
-        common = np.sort(values[np.argsort(-counts, kind="stable")[: levels if field.width > 1 else 0]])
+        common = np.sort(commonest(codes)[: max(levels, _CATEGORIES) if field.width > 1 else 0])
         return [(Test.EQUALS, value) for value in common] + [(Test.BIT, bit) for bit in range(field.width)]
-    offers = [(Test.AT_LEAST, cut) for cut in _round_cuts(values, counts, levels)]
+    offers = [(Test.AT_LEAST, cut) for cut in _round_cuts(*np.unique(codes, return_counts=True), levels)]
     low, high = np.quantile(codes, [0.05, 0.95])
     top = min(int(high - low).bit_length() + 1, field.width - 1)
     return offers + [(Test.BIT, bit) for bit in range(max(top - _RAW_BITS + 1, 0), top) if raw]

@@ -16,6 +16,7 @@ from alnhdl.learn.backfit.pool import Pool
 from alnhdl.learn.backfit.settings import EFFORTS, Settings, Work, alternatives, first_guess
 from alnhdl.learn.backfit.sizing import Sizer
 from alnhdl.learn.held_back import splits
+from alnhdl.learn.problem import Effort
 from alnhdl.model import Model
 from alnhdl.model.encoding import Encoding
 from alnhdl.model.metrics import quality
@@ -29,15 +30,15 @@ class Course:
     def __init__(self, blueprint: Blueprint, bits: int | None) -> None:
         self.blueprint, self.objective, self.job = blueprint, blueprint.objective, blueprint.job
         self.problem, self.rng = self.objective.problem, np.random.default_rng(self.job.seed)
-        self.candidates = propose(self.problem, self.job, bits, self.rng)
-        self._refuse_an_impossible_size()
-        self.encoding = Encoding(self.candidates.encoder, self.problem.layout)
-        folds = splits(
-            self.problem, replace(self.job, effort="max" if self.problem.layout.image_shape else "normal")
-        )
-        folds = [(kept, held) for kept, held in folds[:3] if len(kept) > 1]
+        effort: Effort = "max" if self.problem.layout.image_shape else "normal"  # images have rows to spare
+        folds = [
+            fold for fold in splits(self.problem, replace(self.job, effort=effort))[:3] if len(fold[0]) > 1
+        ]
         self.held = folds[0][1] if folds else np.zeros(0, int)
         folds = folds[: -(-_ENOUGH_HELD_ROWS // max(len(self.held), 1))]
+        self.candidates = propose(self.objective, self.job, bits, self.held, self.rng)
+        self._refuse_an_impossible_size()
+        self.encoding = Encoding(self.candidates.encoder, self.problem.layout)
         self.rehearsal, self.final = syllabus(
             self.objective, folds, EFFORTS[self.job.effort].teacher, self.rng
         )
@@ -45,10 +46,8 @@ class Course:
     def train(self, **given: Any) -> Model:
         """Anneal without the held-back rows and measure on them; then take them in and finish."""
         settings = self._choose({name: value for name, value in given.items() if value is not None})
-        annealer, notes = (
-            self._annealer(settings),
-            {name: round(value, 3) for name, value in asdict(settings).items()},
-        )
+        annealer = self._annealer(settings)
+        notes = {name: round(value, 3) for name, value in asdict(settings).items()}
         # The more of the rows are new, the further back the last part starts.
         resume = QUENCH - 1.5 * len(self.held) / len(self.problem.codes)
         rounds = annealer.rounds_between(0, QUENCH) + annealer.rounds_between(resume, 1)

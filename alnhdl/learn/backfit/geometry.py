@@ -7,6 +7,7 @@ from alnhdl.learn.problem import Problem
 from alnhdl.model import Category
 
 _CATEGORIES = 32  # the commonest of a column get a dimension each
+_CROWD = 250  # categories that boosted trees can take in one column
 _DIMENSIONS = 256
 _NEIGHBOURS = 12
 _ANCHORS = 4096  # neighbours are sought among this many rows
@@ -16,6 +17,11 @@ _AROUND = 0.4  # a move in each column, as a share of its distance to the neighb
 _JITTER = 0.05  # and as a share of the column's spread
 _SWAPS = 0.4  # the share of a row's cells that a neighbour replaces, on average
 _STRAYS = 0.15  # and that any row replaces
+
+
+def commonest(codes: np.ndarray) -> np.ndarray:
+    values, counts = np.unique(codes, return_counts=True)
+    return values[np.argsort(-counts, kind="stable")]
 
 
 def distances(points: np.ndarray, others: np.ndarray) -> np.ndarray:
@@ -34,6 +40,8 @@ class Geometry:
         self.gaps = np.array([field.missing if field.missing > field.max else np.nan for field in fields])
         marks = [(index, code) for index, codes in enumerate(sample.T) for code in self._marked(index, codes)]
         self.marks = np.array(marks, np.int64).reshape(-1, 2)
+        many = np.bincount(self.marks[:, 0], minlength=len(fields)) >= _CATEGORIES - 1
+        self.crowded = {index: commonest(problem.codes[:, index])[:_CROWD] for index in np.flatnonzero(many)}
         lower, self.centre, upper = np.quantile(sample.astype(float), [0.25, 0.5, 0.75], 0)
         deviation = sample.std(0)
         self.spread = np.where(upper > lower, np.sqrt(deviation * (upper - lower) / 1.35), deviation).clip(
@@ -48,8 +56,15 @@ class Geometry:
         """Return the codes of a column that stand for themselves and not for an amount."""
         if self.numbers[index]:
             return [] if np.isnan(self.gaps[index]) else [int(self.gaps[index])]
-        values, counts = np.unique(codes, return_counts=True)
-        return values[np.argsort(-counts, kind="stable")][len(values) == 2 : _CATEGORIES].tolist()
+        values = commonest(codes)
+        return values[len(values) == 2 : _CATEGORIES].tolist()
+
+    def crowds(self, codes: np.ndarray) -> np.ndarray:
+        """Return the columns with more categories than `columns` tells apart, the rarest as one."""
+        kept = [
+            np.where(np.isin(codes[:, at], usual), codes[:, at], np.nan) for at, usual in self.crowded.items()
+        ]
+        return np.reshape(kept, (len(kept), len(codes))).T
 
     def columns(self, codes: np.ndarray) -> np.ndarray:
         """Return the numbers as they are, then a 0 or 1 for each category and each column with gaps."""

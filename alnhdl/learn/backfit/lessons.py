@@ -12,7 +12,7 @@ from alnhdl.learn.backfit.warps import warped
 
 Batch = tuple[np.ndarray, np.ndarray]  # codes, and targets as [score, row]
 
-_REAL_SHARE = 0.1  # of a table's lessons, at least
+_REAL_SHARE = 0.1  # of the lessons
 _EXAM_ROWS = 16384
 
 
@@ -43,7 +43,8 @@ class Lessons:
 class WarpedImages(Lessons):
     def batch(self, rows: np.ndarray, settings: Settings, rng: np.random.Generator) -> Batch:
         codes, targets = super().batch(rows, settings, rng)
-        return warped(codes, self.problem.layout, settings, rng), targets
+        real = rng.random(len(rows)) < _REAL_SHARE  # warping also smooths, and real images are not smoothed
+        return np.where(real[:, None], codes, warped(codes, self.problem.layout, settings, rng)), targets
 
 
 class TaughtRows(Lessons):

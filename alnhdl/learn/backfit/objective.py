@@ -23,15 +23,24 @@ class Objective:
         self.exclusive = problem.task == "classify" and classes > 2
         self.link = SOFTMAX if self.exclusive else LINEAR if problem.task == "regress" else LOGISTIC
         self.scores = classes if self.exclusive or problem.task == "multilabel" else 1
+        self.truth, self.extreme = problem.targets, 0.0
         self.mean, self.deviation = 0.0, 1.0
         if problem.task == "regress":
-            self.mean, self.deviation = float(problem.targets.mean()), float(problem.targets.std()) or 1.0
+            # A wild value would make the votes too coarse for all the others.
+            ordered, tail = np.sort(self.truth), min(len(self.truth) // 200 + 1, len(self.truth) // 8)
+            low, high = ordered[tail], ordered[-1 - tail]
+            reach = 3 * (high - low) or np.inf
+            numbers = self.truth.clip(low - reach, high + reach)
+            self.mean = float(numbers.mean())
+            self.deviation = float(numbers.std()) or 1e-15 * (abs(self.mean) or 1)
+            self.truth = (numbers - self.mean) / self.deviation
+            self.extreme = float(np.quantile(abs(self.truth), 0.999))
 
     def targets(self, rows: np.ndarray) -> np.ndarray:
-        truth = self.problem.targets[rows]
+        truth = self.truth[rows]
         if self.exclusive:
             return (truth == np.arange(self.scores)[:, None]).astype(np.float32)
-        return ((truth.reshape(len(truth), self.scores).T - self.mean) / self.deviation).astype(np.float32)
+        return truth.reshape(len(truth), self.scores).T.astype(np.float32)
 
     def span(self, targets: np.ndarray) -> float:
         """Return how far from 0 a logit typically has to go to meet these targets."""
@@ -48,7 +57,7 @@ class Objective:
     def step(self, voters: int, temperature: float, span: float) -> float:
         """Return what a vote is worth. More voters each count for less, and together just cover the span."""
         each = max(voters / self.scores, 2)
-        return min(each**-0.5, _REACH * span * each**-0.75) / temperature
+        return max(min(each**-0.5, _REACH * span * each**-0.75) / temperature, 1.5 * self.extreme / each)
 
     def predictions(self, logits: np.ndarray) -> np.ndarray:
         if self.link == LINEAR:

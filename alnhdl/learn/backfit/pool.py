@@ -32,14 +32,17 @@ class Pool:
         self.size = -(-rows // CHUNK) * CHUNK
         self.bits = empty_bits(signals, self.size)
         self.targets = np.empty((lessons.objective.scores, self.size), np.float32)
-        places = lessons.draw(self.size, rng)
+        drawn = lessons.draw(self.size, rng)
+        wideness = ((lessons.problem.codes.shape[1] - 1) // 1024).bit_length()
+        piece = max(CHUNK >> wideness, 64)
 
         def fill(job: tuple[int, np.random.Generator]) -> None:
-            start, stop = job[0], job[0] + CHUNK
-            codes, self.targets[:, start:stop] = lessons.batch(places[start:stop], settings, job[1])
-            planes = np.zeros((len(self.bits.planes), CHUNK // 64), np.uint64)
-            encoding.fill(codes, planes)
-            self.bits.planes[:, start // 64 : stop // 64] = planes
+            (start, own_rng), stop = job, job[0] + CHUNK
+            planes = np.zeros((len(self.bits.planes), piece // 64), np.uint64)
+            for rows in (slice(at, at + piece) for at in range(start, stop, piece)):
+                codes, self.targets[:, rows] = lessons.batch(drawn[rows], settings, own_rng)
+                encoding.fill(codes, planes)
+                self.bits.planes[:, rows.start // 64 : rows.stop // 64] = planes
             planes_to_rows(*self.bits, 0, start, stop)
 
         spread(fill, zip(range(0, self.size, CHUNK), rng.spawn(self.size // CHUNK), strict=True))
@@ -53,11 +56,8 @@ class Window:
         self.pool, self.network, self.link = pool, network, network.objective.link
         self.size = min(-(-rows // CHUNK) * CHUNK, pool.size)
         # Windows may not wrap, so those that would are moved inward: the ends still get their turns.
-        self.start = (
-            int(np.clip(rng.integers(-self.size // 2, pool.size - self.size // 2), 0, pool.size - self.size))
-            // CHUNK
-            * CHUNK
-        )
+        middle = int(rng.integers(pool.size))
+        self.start = min(max(middle - self.size // 2, 0), pool.size - self.size) // CHUNK * CHUNK
         self.targets = [line[self.start : self.start + self.size] for line in pool.targets]
         self.logits = np.empty((len(self.targets), self.size), np.float32)
         self.peak, self.mass = np.zeros(self.size, np.float32), np.zeros(self.size)

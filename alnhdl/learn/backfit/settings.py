@@ -9,6 +9,7 @@ from alnhdl.learn.problem import Effort, Problem
 
 _POOL_BYTES = 600_000_000
 _USUAL_NODES = 500
+_USUAL_COLUMNS = 100
 _USUAL_PIXELS = 1000
 
 
@@ -65,14 +66,12 @@ class Work:
     def scaled(self, problem: Problem, nodes: int, row_bytes: int) -> Self:
         """Do no more than the data can use or the memory can hold, and visit many nodes less often."""
         count, columns = problem.codes.shape
-        most = self.rows * min(_USUAL_PIXELS / columns, 1) if problem.layout.image_shape else self.rows / 4
-        rows = int(
-            max(min(max(min(self.copies * max(count, nodes), most), count), _POOL_BYTES / row_bytes), 1)
-        )
+        most, draws = self.rows * min(_USUAL_PIXELS / columns, 1.0), self.draws
+        if not problem.layout.image_shape:  # a teacher's rows cost more, and its labels are less noisy
+            most, draws = self.rows / 4 * min(_USUAL_COLUMNS / columns, 1), self.draws // 2
+        wanted = max(min(self.copies * max(count, nodes), most), count)
+        rows = int(min(wanted, _POOL_BYTES / row_bytes))
         rounds = self.rounds * min((_USUAL_NODES / nodes) ** 0.5, 1) * np.clip((count / 2000) ** 0.5, 0.2, 1)
-        draws = (
-            self.draws if problem.layout.image_shape else self.draws // 2
-        )  # a teacher's labels are less noisy
         return replace(self, rounds=max(int(rounds), 12), draws=min(draws, max(rows // 12, 400)), rows=rows)
 
     def pilot(self, nodes: int) -> Self:
@@ -83,5 +82,5 @@ class Work:
 EFFORTS = {
     "quick": Work(24, 6000, 200_000, 30, 0.3),
     "normal": Work(100, 14_000, 600_000, 100, 1),
-    "max": Work(220, 24_000, 1_600_000, 300, 3),
+    "max": Work(170, 24_000, 1_600_000, 300, 3),
 }

@@ -20,6 +20,8 @@ from alnhdl.learn.backfit.objective import Objective
 Member = Callable[[np.ndarray], np.ndarray]  # rows of codes to evidence, as [row, score]
 Fold = tuple[np.ndarray, np.ndarray]  # kept rows, held rows
 
+_MOST_BOOSTED = 64  # scores; boosting needs trees of its own for each
+_FOREST_VALUES = 3e7  # trees × rows × scores, which is the forest's memory
 _NEVER = -20.0  # the evidence for a class that a member has not met
 
 
@@ -29,7 +31,7 @@ class Faculty:
     def __init__(self, objective: Objective, geometry: Geometry, size: float, seed: int) -> None:
         self.objective, self.geometry, self.size, self.seed = objective, geometry, size, seed
         self.problem, self.is_number = objective.problem, objective.problem.task == "regress"
-        self.fitters = [self._boosted, self._forest, self._kernel]
+        self.fitters = [self._boosted] * (objective.scores <= _MOST_BOOSTED) + [self._forest, self._kernel]
         self.libraries = ThreadpoolController()
 
     def teachers(self, folds: list[Fold]) -> tuple[Member, Member]:
@@ -98,10 +100,15 @@ class Faculty:
             "learning_rate": np.clip(12 / rounds, 0.05, 0.3),
             "min_samples_leaf": int(np.clip(len(rows) // 20, 1, 20)),
             "l2_regularization": 1,
+            "categorical_features": list(range(len(self.geometry.crowded))) or None,
             "early_stopping": False,
             "random_state": self.seed,
         }
-        features = self.geometry.columns(self.problem.codes[rows])
+
+        def features_of(codes: np.ndarray) -> np.ndarray:
+            return np.hstack([self.geometry.crowds(codes), self.geometry.columns(codes)])
+
+        features = features_of(self.problem.codes[rows])
         truths = [self.problem.targets[rows]] if exclusive else self.objective.targets(rows)
         weights = None if self.problem.weights is None else self._weights(rows)
         with self.libraries.limit(limits=1, user_api="openmp"):
@@ -116,7 +123,7 @@ class Faculty:
             return logits if exclusive else logits[:, 1:] - logits[:, :1]
 
         def answer(codes: np.ndarray) -> np.ndarray:
-            features = self.geometry.columns(codes)
+            features = features_of(codes)
             with self.libraries.limit(limits=1, user_api="openmp"):
                 return np.hstack([evidence(model, features) for model in models])
 
@@ -126,7 +133,7 @@ class Faculty:
         rows = self._some(rows, min(4e5 * self.size / self.objective.scores, 6e4 * self.size))
         features, targets = self.geometry.columns(self.problem.codes[rows]), self.objective.targets(rows)
         forest = ensemble.ExtraTreesRegressor(
-            int(np.clip(len(rows) / 8, 12, 24 + 24 * self.size)),
+            int(min(np.clip(len(rows) / 8, 12, 24 + 24 * self.size), _FOREST_VALUES / targets.size + 1)),
             max_features=min(int(2 * features.shape[1] ** 0.5), features.shape[1]),
             min_samples_leaf=2 if self.is_number else 1,
             random_state=self.seed,
