@@ -6,6 +6,7 @@ import shutil
 import tempfile
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
+from importlib.metadata import version
 from pathlib import Path
 
 from filelock import FileLock, Timeout
@@ -48,7 +49,8 @@ def locked(path: Path) -> Iterator[None]:
 
 def cached(inputs: Iterable[str], build: Callable[[Path], object]) -> Path:
     """Return the folder that `build` fills for these inputs. It appears whole or not at all."""
-    entry = cache_folder() / hashlib.sha256("\0".join(inputs).encode()).hexdigest()[:32]
+    key = "\0".join([version("alnhdl"), *inputs])
+    entry = cache_folder() / hashlib.sha256(key.encode()).hexdigest()[:32]
     try:
         entry.parent.mkdir(parents=True, exist_ok=True)
         with locked(entry.with_suffix(".lock")):
