@@ -117,7 +117,7 @@ def adaptive_core(gates: int, board: str, clock: int) -> None:
 
 @main.command("lazy-core")
 @click.option("--data", required=True, type=click.Path(exists=True, file_okay=False, path_type=Path))
-@click.option("--rows", default=100, show_default=True, help="Test rows to simulate.")
+@click.option("--rows", default=50, show_default=True, help="Test rows to simulate.")
 def lazy_core(data: Path, rows: int) -> None:
     """Train an ALN of 30,000 gates on MNIST, then simulate and build its lazy core."""
     from alnhdl.data import read_for
