@@ -53,7 +53,7 @@ class WisardClassifier(_Wisard, _Backfit, Classifier):
     bits: encoder bits per feature.
 
     Backfitting only:
-    shared: the share of nodes that vote for several classes.
+    shared: the share of nodes that feed other nodes and do not vote.
     temperature: of the softmax that weighs the rows, relative to the number of votes.
     augment: the strength of the warps or the jitter; 0 is none.
 
