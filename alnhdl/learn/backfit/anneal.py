@@ -13,6 +13,7 @@ from alnhdl.learn.backfit.settings import Settings, Work
 from alnhdl.learn.backfit.sizing import Sizer
 
 QUENCH = 0.9  # a run's stage goes from 0 to 1; from here on its samples grow quickly
+_POLISH = 1.2  # a stage past the end, whose samples are larger still
 _GROWTH = 8  # of the samples, up to the quench
 _QUENCH_GROWTH = 4
 _WINDOW_PER_DRAW = 16
@@ -43,7 +44,9 @@ class Annealer:
         return max(round((stop - start) * self.work.rounds), 1)
 
     def settle(self, pool: Pool) -> None:
-        """Use up what is left of the budget; then drop voters, and refit the others, until it is kept."""
+        """Polish, and use up the budget; then drop voters, and refit the others, until it is kept."""
+        for _ in range(self.work.polish):
+            self.round(pool, _POLISH)
         if self.sizer and self.sizer.adjust(self.network):
             self.round(pool, 1)
         while self.sizer and self.sizer.trim(self.network):
@@ -59,6 +62,8 @@ class Annealer:
         network.tidy(exploring=0.02 < stage < 0.8 and bool(self.toll))
         new_window = partial(Window, pool, network, _WINDOW_PER_DRAW * draws, self.rng)
         window = new_window()
+        for score in range(len(network.bias)):
+            window.centre(score)
         for group in self._voter_groups():
             for change in self._refit(window, group, draws, rescore=True):
                 window.absorb(change)

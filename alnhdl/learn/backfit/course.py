@@ -47,7 +47,7 @@ class Course:
         """Anneal without the held-back rows and measure on them; then take them in and finish."""
         settings = self._choose({name: value for name, value in given.items() if value is not None})
         annealer = self._annealer(settings)
-        notes = {name: round(value, 3) for name, value in asdict(settings).items()}
+        notes = {name: type(value)(round(value, 3)) for name, value in asdict(settings).items()}
         # The more of the rows are new, the further back the last part starts.
         resume = QUENCH - 1.5 * len(self.held) / len(self.problem.codes)
         rounds = annealer.rounds_between(0, QUENCH) + annealer.rounds_between(resume, 1)
@@ -75,7 +75,8 @@ class Course:
 
     def _choose(self, given: dict[str, Any]) -> Settings:
         """Change one setting at a time, keeping what clearly helps a short run on the held-back rows."""
-        best = replace(first_guess(self.problem, self.candidates.two_tone), **given)
+        voters_each = self.blueprint.split(0)[1] / self.objective.scores
+        best = replace(first_guess(self.problem, self.candidates.two_tone, voters_each), **given)
         ways = alternatives(self.problem, best, self.job.effort) if len(self.held) >= 10 else {}
         ways = {name: paths for name, paths in ways.items() if name not in given}
         pools: dict[Any, Pool] = {}

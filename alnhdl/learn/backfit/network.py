@@ -7,10 +7,11 @@ import numpy as np
 from alnhdl.learn.backfit.bits import Bits, blocks_for
 from alnhdl.learn.backfit.candidates import Candidates
 from alnhdl.learn.backfit.objective import Objective
-from alnhdl.model import Layer, Model
+from alnhdl.model import ZERO, Layer, Model
 
 SHARED = -1  # the target of a node that does not vote, but is read by voters
 _BLOCKS_PER_PASS = 2
+_UNAFFORDABLE = 1e30
 
 
 class Sample(NamedTuple):
@@ -30,7 +31,7 @@ class Network:
 
     def __init__(self, objective: Objective, candidates: Candidates, rng: np.random.Generator) -> None:
         self.objective, self.candidates, self.rng = objective, candidates, rng
-        self.first, self.shared = len(candidates.prices), 0
+        self.first, self.shared, self.prices = len(candidates.prices), 0, candidates.prices
         self.nodes: dict[str, np.ndarray] = self.new_nodes(np.zeros(0, np.int64))
         self.bias = np.zeros(objective.scores, np.int64)
         self.step = 1.0
@@ -108,6 +109,19 @@ class Network:
         counts = np.bincount(self.nodes["targets"][voters], minlength=len(self.bias))
         self.bias += (counts + self.rng.integers(2)) // 2
         self.nodes = {name: np.delete(values, voters, 0) for name, values in self.nodes.items()}
+
+    def economize(self, luts: int) -> bool:
+        """Give up about `luts` of the least read thresholds, and buy no more. Tell if there were any."""
+        uses, prices = self.uses()[: self.first], self.prices[: self.first].copy()
+        dear = prices > prices[1:].min()
+        bought = np.flatnonzero(dear & (uses > 0))
+        bought = bought[np.argsort(uses[bought], kind="stable")]
+        dropped = bought[: np.searchsorted(prices[bought].cumsum(), luts) + 1]
+        self.nodes[self.wiring][np.isin(self.sources(), dropped)] = ZERO
+        prices[dear] = np.where(uses[dear] > 0, prices[dear], _UNAFFORDABLE)
+        prices[dropped] = _UNAFFORDABLE
+        self.prices = np.append(prices, self.prices[self.first :])
+        return bool(len(dropped))
 
     def passes(
         self, visits: int, count: int, uses: np.ndarray, readable: int, rng: np.random.Generator

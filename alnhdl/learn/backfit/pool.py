@@ -3,6 +3,7 @@
 from typing import Any
 
 import numpy as np
+from scipy import special
 
 from alnhdl.jit import kernel, spread
 from alnhdl.learn.backfit.bits import blocks_for, empty_bits, planes_to_rows, take_rows
@@ -86,6 +87,20 @@ class Window:
     def absorb(self, change: np.ndarray | None) -> None:
         if change is not None:
             self.mass += change
+
+    def centre(self, score: int) -> None:
+        """Move a score's bias by a vote if that clearly helps. Voters alone cannot, when they are few."""
+        rows = slice(2 * CHUNK)
+        logits = self.logits[score, rows]
+        if self.link == SOFTMAX:
+            logits = logits - self.peak[rows]
+            logits -= _log_rivals(logits, self.mass[rows])
+        for move in (1, -1):
+            midway = logits + f32(move * self.network.step / 2)
+            pulls = self.targets[score][rows] - (midway if self.link == LINEAR else special.expit(midway))
+            if move * pulls.mean() > 3 * pulls.std() / len(pulls) ** 0.5:
+                self.network.bias[score] += move
+                self.absorb(self.rescore(score))
 
     def sample(self, scores: list[int], rows: int, rng: np.random.Generator) -> Sample:
         """Draw rows by how much they need these scores to change, with weights that undo the bias."""

@@ -11,6 +11,7 @@ _POOL_BYTES = 600_000_000
 _USUAL_NODES = 500
 _USUAL_COLUMNS = 100
 _USUAL_PIXELS = 1000
+_ROWS_PER_VOTER = 10  # of one score; with more, a table is blurred less
 
 
 @dataclass(frozen=True)
@@ -23,12 +24,14 @@ class Settings:
     mirror: bool = False
 
 
-def first_guess(problem: Problem, two_tone: bool) -> Settings:
+def first_guess(problem: Problem, two_tone: bool, voters_each: float) -> Settings:
     if two_tone:
         return Settings(temperature=0.25, shared=0.3, augment=1.0)
     if problem.layout.image_shape:
         return Settings(temperature=0.45, augment=0.35, brighten=0.15)
-    return Settings()
+    # Few voters on many rows cannot overfit, and have none to spare for rows far from the real ones.
+    room = _ROWS_PER_VOTER * voters_each / len(problem.codes)
+    return Settings(augment=round(Settings.augment * min(max(room**0.3, 0.45), 1), 2))
 
 
 def alternatives(problem: Problem, guess: Settings, effort: Effort) -> dict[str, list[list[Any]]]:
@@ -62,6 +65,7 @@ class Work:
     rows: int  # in the pool of lessons
     copies: int  # of each training row in the pool, at most
     teacher: float  # the size of a table's teacher
+    polish: int = 0  # rounds after the last
 
     def scaled(self, problem: Problem, nodes: int, row_bytes: int) -> Self:
         """Do no more than the data can use or the memory can hold, and visit many nodes less often."""
@@ -69,7 +73,7 @@ class Work:
         most, draws = self.rows * min(_USUAL_PIXELS / columns, 1.0), self.draws
         if not problem.layout.image_shape:  # a teacher's rows cost more, and its labels are less noisy
             most, draws = self.rows / 4 * min(_USUAL_COLUMNS / columns, 1), self.draws // 2
-        wanted = max(min(self.copies * max(count, nodes), most), count)
+        wanted = max(min(self.copies * max(count, nodes), most), min(count, self.rows))
         rows = int(min(wanted, _POOL_BYTES / row_bytes))
         rounds = self.rounds * min((_USUAL_NODES / nodes) ** 0.5, 1) * np.clip((count / 2000) ** 0.5, 0.2, 1)
         return replace(self, rounds=max(int(rounds), 12), draws=min(draws, max(rows // 12, 400)), rows=rows)
@@ -82,5 +86,5 @@ class Work:
 EFFORTS = {
     "quick": Work(24, 6000, 200_000, 30, 0.3),
     "normal": Work(100, 14_000, 600_000, 100, 1),
-    "max": Work(170, 24_000, 1_600_000, 300, 3),
+    "max": Work(170, 24_000, 1_600_000, 300, 3, polish=4),
 }

@@ -24,16 +24,23 @@ class Sizer:
         # A voter brings sources of its own with it, so it costs more than its own LUTs.
         each = (self.voter_luts + luts / network.voter_count) / 2
         change = int(np.floor((self.budget.luts - luts) / each))
-        return bool(self._resize(network, min(change, self.most - network.voter_count)))
+        if self._resize(network, min(change, self.most - network.voter_count)):
+            return True
+        return luts > self.budget.luts and network.economize(luts - self.budget.luts)
 
     def trim(self, network: Network) -> bool:
         """Drop voters if over budget, and tell whether the others should make up for them."""
-        over = self.budget.cost(network.model()) - self.budget.luts
-        if over <= 0:
-            return False
-        if self._resize(network, -int(np.ceil(over / self.voter_luts))):
-            return True
-        # Each score is down to one voter. All that is left is to cut off the weakest.
+        changed = False
+        while (over := self.budget.cost(network.model()) - self.budget.luts) > 0:
+            # In small steps, since one voter less may save a whole bit of every counter and comparison.
+            if not (
+                self._resize(network, -int(np.ceil(over / self.voter_luts / 3))) or network.economize(over)
+            ):
+                break
+            changed = True
+        if changed or over <= 0:
+            return changed
+        # Each score is down to one voter on the cheapest bits. All that is left is to cut off the weakest.
         for voter in network.shared + np.argsort(network.nodes["worth"][network.shared :]):
             if self.budget.cost(network.model()) > self.budget.luts:
                 network.nodes[network.wiring][voter] = ZERO

@@ -64,7 +64,7 @@ class TreeNetwork(Network):
             *sample[:3],
             f32(self.step),
             trees,
-            (self.candidates.prices, uses.copy()),
+            (self.prices, uses.copy()),
             toll / sample.unit,
             plan,
             draws,
