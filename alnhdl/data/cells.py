@@ -24,7 +24,7 @@ class Cells:
 
     def present(self, index: int, keep: Collection[str] = ()) -> pa.Array:
         """Return a column with nulls for its missing values. The texts in `keep` are never missing."""
-        column = self.table.columns[index]
+        column = self.table.columns[index].combine_chunks()
         if column.type == TEXT:
             absent = pc.is_in(column, pa.array(self.reading.absent.difference(keep), TEXT))
         else:

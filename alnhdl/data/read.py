@@ -56,9 +56,12 @@ def read_data(
         if samples := _read_samples(path, reading, labels, True):
             data = with_targets(path, samples, task, reading, None)
         else:
+            import pyarrow as pa
+
             from alnhdl.data.table_data import training_data
 
             data = training_data(_read_table(path, reading, ()), labels, task, reading, formats or {})
+            pa.default_memory_pool().release_unused()  # the cells' text, which training needs the room of
         if data.task == "classify":
             only = data.targets[0]
             require(

@@ -1,5 +1,6 @@
 """A table of cells, and finding its header among the rows of a text file or a sheet."""
 
+from array import array
 from collections import Counter
 from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
@@ -29,7 +30,7 @@ Item = TypeVar("Item")
 @dataclass(frozen=True)
 class Table:
     names: list[str]
-    columns: list[pa.Array]  # text as written, without surrounding spaces; or the numbers of a typed file
+    columns: list[pa.ChunkedArray]  # text as written, without surrounding spaces; or a typed file's numbers
     lines: np.ndarray
     named: bool = True
     unit: str = "line"
@@ -104,9 +105,9 @@ def checked_names(given: Sequence[str]) -> list[str]:
     return names
 
 
-def gather(rows: Iterable[Row], width: int) -> tuple[list[pa.Array], np.ndarray]:
+def gather(rows: Iterable[Row], width: int) -> tuple[list[pa.ChunkedArray], np.ndarray]:
     """Turn rows into columns, a batch at a time, so that few cells are Python strings at once."""
-    batches, lines = [pa.array([], TEXT)], []
+    batches, lines = [], array("q")
     cells: list[str] = []
     for line, row in rows:
         lines.append(line)
@@ -119,7 +120,7 @@ def gather(rows: Iterable[Row], width: int) -> tuple[list[pa.Array], np.ndarray]
     batches.append(_by_column(cells, width))
     heights = [len(batch) // width for batch in batches]
     columns = [
-        pa.concat_arrays(
+        pa.chunked_array(
             [batch.slice(index * height, height) for batch, height in zip(batches, heights, strict=True)]
         )
         for index in range(width)
@@ -132,7 +133,7 @@ def _by_column(cells: list[str], width: int) -> pa.Array:
     return pc.utf8_trim_whitespace(pa.array(cells, TEXT)).take(order)
 
 
-def _filled(column: pa.Array) -> np.ndarray:
+def _filled(column: pa.ChunkedArray) -> np.ndarray:
     filled = pc.not_equal(column, "") if column.type == TEXT else column.is_valid()
     return filled.to_numpy(zero_copy_only=False)
 

@@ -50,7 +50,9 @@ def training_data(
     targets = _cluster_labels(cells, chosen) if task == "cluster" else _targets(cells, chosen, task)
     if task == "classify" and targets is not None:
         targets = class_targets(targets, reading)
-    return Dataset(pd.DataFrame(features), targets, task, tuple(table.names[index] for index in chosen))
+    return Dataset(
+        pd.DataFrame(features, copy=False), targets, task, tuple(table.names[index] for index in chosen)
+    )
 
 
 def model_data(
@@ -86,7 +88,9 @@ def model_data(
             features[name] = cells.texts(places[name], getattr(field, "categories", ()))
         else:
             features[name] = cells.numbers(places[name])
-    return Dataset(pd.DataFrame(features), targets, model.task, tuple(table.names[index] for index in chosen))
+    return Dataset(
+        pd.DataFrame(features, copy=False), targets, model.task, tuple(table.names[index] for index in chosen)
+    )
 
 
 def _chosen_labels(table: Table, labels: Sequence[str]) -> list[int]:

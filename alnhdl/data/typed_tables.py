@@ -66,12 +66,12 @@ def read_parquet(path: Path, reading: Reading, known: Collection[str]) -> Table:
     return Table(names, columns, np.arange(1, table.num_rows + 1), unit="row")
 
 
-def _plain(name: str, chunks: pa.ChunkedArray) -> pa.Array:
+def _plain(name: str, chunks: pa.ChunkedArray) -> pa.ChunkedArray:
     """Leave numbers as they are, and spell the rest as a text file would."""
     kind = chunks.type.value_type if pa.types.is_dictionary(chunks.type) else chunks.type
     if pa.types.is_nested(kind):
         raise InputError(f"column {name!r} holds {kind}, but a cell must be a number or a text")
-    column = chunks.cast(kind).combine_chunks()
+    column = chunks.cast(kind)
     if pa.types.is_integer(kind):
         return column
     if pa.types.is_floating(kind) or pa.types.is_decimal(kind):

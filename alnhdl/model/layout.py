@@ -173,7 +173,7 @@ class Layout(Part, frozen=True):
 
         return Coder(self)
 
-    def random_codes(self, count: int, rng: np.random.Generator) -> np.ndarray:
+    def random_codes(self, count: int, rng: "np.random.Generator") -> np.ndarray:  # quoted: slow to import
         """Draw rows from everything the input word can carry, not only from what training saw."""
         low, high = self.ranges.T
         return rng.integers(low, high, (count, len(low)), endpoint=True).astype(self.dtype)

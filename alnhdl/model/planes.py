@@ -9,6 +9,7 @@ from alnhdl.jit import kernel
 ONE = np.uint64(1)
 NONE = np.uint64(0)
 ALL = ~NONE
+_FEW_ROWS = 16  # are quicker to look up one by one than to pass through every entry of a table
 
 
 @kernel
@@ -45,9 +46,18 @@ def look_up(planes: Any, pins: Any, table: Any, out: Any, start: int) -> None:
 
 
 @kernel
-def fill_tables(planes: Any, first: int, pins: Any, entries: Any) -> None:
+def fill_tables(planes: Any, first: int, pins: Any, entries: Any, rows: int) -> None:
     for node in range(len(pins)):
-        look_up(planes, pins[node], entries[node], planes[first + node], 0)
+        if rows > _FEW_ROWS:
+            look_up(planes, pins[node], entries[node], planes[first + node], 0)
+        elif rows:
+            word = NONE
+            for row in range(rows):
+                address = NONE
+                for pin in range(pins.shape[1]):
+                    address |= (planes[pins[node, pin], 0] >> np.uint64(row) & ONE) << np.uint64(pin)
+                word |= (entries[node] >> address & ONE) << np.uint64(row)
+            planes[first + node, 0] = word
 
 
 @kernel

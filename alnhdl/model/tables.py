@@ -34,4 +34,4 @@ class Tables(Part, frozen=True):
         """Write this layer's signals, which start at `first`."""
         from alnhdl.model.planes import fill_tables
 
-        fill_tables(planes, first, self.pins, self.entries)
+        fill_tables(planes, first, self.pins, self.entries, rows)
