@@ -1,9 +1,5 @@
-"""Accuracy against LUTs: trains each model, has the referee measure it, and writes the table and the picture.
+"""Accuracy against LUTs: has the referee measure each model, and writes the table and the picture."""
 
-python benchmarks/accuracy.py --data ../shared/data
-"""
-
-import argparse
 import json
 import os
 import re
@@ -13,9 +9,11 @@ from pathlib import Path
 from statistics import mean
 from typing import NamedTuple
 
+import click
 import matplotlib.pyplot as plt
+from common import alnhdl, data_option, files
 
-import alnhdl
+from alnhdl import load
 from alnhdl.netlist.cost import count_luts
 from alnhdl.netlist.family import family_named
 
@@ -63,22 +61,18 @@ PUBLISHED_ON_MNIST = {
 }
 
 
-def run(*command: object) -> dict:
+def refereed(referee: Path, model: Path, test: Path) -> dict:
     path = os.pathsep.join([str(Path(sys.executable).parent), os.environ["PATH"]])
-    words = [sys.executable, *map(str, command)]
-    return json.loads(
-        subprocess.run(words, env=os.environ | {"PATH": path}, stdout=subprocess.PIPE, check=True).stdout
-    )
+    words = [sys.executable, referee, model, test, "--rows", "500"]
+    done = subprocess.run(words, env=os.environ | {"PATH": path}, stdout=subprocess.PIPE, check=True)
+    return json.loads(done.stdout)
 
 
 def measure(case: Case, seed: int, data: Path, referee: Path) -> dict:
-    folder, model = data / case.data, WORK / f"{case.name}-{seed}.aln"
-    train, test = (next(folder.glob(f"{name}.csv"), None) for name in ("train", "test"))
-    train, test = train or next(folder.glob("train-images*")), test or next(folder.glob("t10k-images*"))
-    options = [*case.options.split(), "--effort", "max", "--seed", seed, "--json"]
-    seconds = run("-m", "alnhdl", "train", train, "-o", model, *options)["seconds"]
-    lut4 = {name: count_luts(alnhdl.load(model), family_named(name)) for name in ("ice40", "ecp5")}
-    return run(referee, model, test, "--rows", 500) | lut4 | {"seconds": seconds}
+    (train, test), model = files(data / case.data), WORK / f"{case.name}-{seed}.aln"
+    trained = alnhdl("train", train, "-o", model, *case.options.split(), "--effort", "max", "--seed", seed)
+    lut4 = {name: count_luts(load(model), family_named(name)) for name in ("ice40", "ecp5")}
+    return refereed(referee, model, test) | lut4 | {"seconds": trained["seconds"]}
 
 
 def table(results: dict[Case, dict]) -> str:
@@ -114,24 +108,23 @@ def draw(results: dict[Case, dict]) -> None:
     figure.savefig(PICTURE, metadata={"Date": None, "Creator": None})
 
 
-def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--data", type=Path, required=True, help="the folder of data sets")
-    parser.add_argument("--referee", type=Path, help="default: tools/referee.py beside the data folder")
-    parser.add_argument("--only", default="", help="a pattern for the cases to run; the page is left alone")
-    parser.add_argument("--resume", action="store_true", help="keep the results that are already in build/")
-    arguments = parser.parse_args()
-    referee = arguments.referee or arguments.data.parent / "tools/referee.py"
+@click.command(help=__doc__)
+@data_option
+@click.option("--referee", type=Path, help="By default tools/referee.py beside the data folder.")
+@click.option("--only", default="", help="A pattern for the cases to run; the page is left alone.")
+@click.option("--resume", is_flag=True, help="Keep the results that are already in build/.")
+def main(data: Path, referee: Path | None, only: str, resume: bool) -> None:
+    referee = referee or data.parent / "tools/referee.py"
     WORK.mkdir(parents=True, exist_ok=True)
     results = {}
-    for case in (case for case in CASES if re.search(arguments.only, case.name)):
+    for case in (case for case in CASES if re.search(only, case.name)):
         saved = WORK / f"{case.name}.json"
-        if not (arguments.resume and saved.exists()):
-            runs = [measure(case, seed, arguments.data, referee) for seed in range(case.seeds)]
+        if not (resume and saved.exists()):
+            runs = [measure(case, seed, data, referee) for seed in range(case.seeds)]
             saved.write_text(json.dumps({key: mean(each[key] for each in runs) for key in runs[0]}))
         results[case] = json.loads(saved.read_text())
         print(case.name, results[case], flush=True)
-    if not arguments.only:
+    if not only:
         PAGE.write_text(
             re.sub(
                 r"^\| data \| options(.+\n)+", table(results) + "\n", PAGE.read_text(), count=1, flags=re.M

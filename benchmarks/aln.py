@@ -10,7 +10,7 @@ from unittest.mock import patch
 
 import click
 import numpy as np
-from cores import MNIST, alnhdl
+from common import alnhdl, data_option, files
 
 from alnhdl import load
 from alnhdl.learn.adaptive import adapt, blank, train
@@ -116,14 +116,14 @@ def adaptive_core(gates: int, board: str, clock: int) -> None:
 
 
 @main.command("lazy-core")
-@click.option("--data", required=True, type=click.Path(exists=True, file_okay=False, path_type=Path))
+@data_option
 @click.option("--rows", default=50, show_default=True, help="Test rows to simulate.")
 def lazy_core(data: Path, rows: int) -> None:
     """Train an ALN of 30,000 gates on MNIST, then simulate and build its lazy core."""
     from alnhdl.data import read_for
 
     with tempfile.TemporaryDirectory() as folder:
-        path, (training, test) = Path(folder, "model.aln"), (data / file for file in MNIST)
+        path, (training, test) = Path(folder, "model.aln"), files(data / "mnist")
         alnhdl("train", training, "-o", path, "--model", "aln", "--set", "gates=30000", "--effort", "quick")
         model = load(path)
         visited, total = leaves_visited(model, model.layout.codes(read_for(model, test).features))

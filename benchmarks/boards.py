@@ -12,7 +12,7 @@ from pathlib import Path
 from typing import Any
 
 import click
-from cores import MNIST, alnhdl
+from common import alnhdl, data_option, files
 
 Rows = Iterator[dict[str, Any]]
 BUILD_KEYS = ("board", "arch", "luts", "ffs", "brams", "logic_cells", "clock_mhz", "fmax_mhz")
@@ -32,14 +32,14 @@ def demo(_data: Path) -> Rows:
 
 
 def fit(data: Path) -> Rows:
-    train, test = (data / file for file in MNIST)
+    train, test = files(data / "mnist")
     for board in ("icestick", "icebreaker"):
         alnhdl("train", train, "-o", "m.aln", "--board", board, "--effort", "quick")
         yield built("m.aln", board) | alnhdl("eval", "m.aln", test)
 
 
 def sim(data: Path) -> Rows:
-    train, test = (data / file for file in MNIST)
+    train, test = files(data / "mnist")
     alnhdl("train", train, "-o", "m.aln", "--set", "nodes=480", "--effort", "quick")
     for simulator in ("icarus", "verilator", "verilator"):  # the second Verilator run finds its library built
         start, cpu = time.perf_counter(), sum(os.times()[:4])
@@ -52,7 +52,7 @@ PARTS = {part.__name__: part for part in (demo, fit, sim)}
 
 
 @click.command(help=__doc__)
-@click.option("--data", required=True, type=click.Path(exists=True, resolve_path=True, path_type=Path))
+@data_option
 @click.argument("names", nargs=-1, type=click.Choice(list(PARTS)))
 def main(data: Path, names: tuple[str, ...]) -> None:
     with tempfile.TemporaryDirectory() as folder, chdir(folder):

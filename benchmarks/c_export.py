@@ -4,12 +4,12 @@ The C is built as the tests build it: with every warning an error, and under the
 """
 
 import logging
-import subprocess
 import sys
 import tempfile
 from pathlib import Path
 
 import click
+from common import alnhdl, data_option, files
 
 from alnhdl import load
 from alnhdl.data import read_for
@@ -35,18 +35,15 @@ CASES = [
 
 
 @click.command(help=__doc__)
-@click.option("--data", required=True, type=click.Path(exists=True, file_okay=False, path_type=Path))
+@data_option
 def main(data: Path) -> None:
     logging.disable(logging.WARNING)  # notes on test values that are out of range
     total = 0
     for name, options in CASES:
-        train, test = (next((data / name).glob(f"{part}.*")) for part in ("train", "test"))
+        train, test = files(data / name)
         with tempfile.TemporaryDirectory() as folder:
             path = Path(folder, "model.aln")
-            words = ["train", train, "-o", path, "--effort", "quick", *options.split()]
-            subprocess.run(
-                [sys.executable, "-m", "alnhdl", "-q", *words], check=True, stdout=subprocess.DEVNULL
-            )
+            alnhdl("train", train, "-o", path, "--effort", "quick", *options.split())
             model = load(path)
             codes = model.layout.codes(read_for(model, test).features)
             (outputs,) = c_outputs(Path(folder), [(model, codes)], optimize="-O1")

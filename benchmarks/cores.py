@@ -1,46 +1,38 @@
 """Train, simulate and build the models that docs/cores.md lists, through the command line."""
 
 import json
-import subprocess
-import sys
 import tempfile
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import click
-
-MNIST = ("mnist/train-images-idx3-ubyte.gz", "mnist/t10k-images-idx3-ubyte.gz")
+from common import alnhdl, data_option, files
 
 
 class Case(NamedTuple):
-    files: tuple[str, str]
+    data: str
     training: str
     board: str
 
 
 CASES = {
-    "tables": Case(MNIST, "--target ice40 --set nodes=1500 --effort quick", "icebreaker"),
+    "tables": Case("mnist", "--target ice40 --set nodes=1500 --effort quick", "icebreaker"),
     "bloom": Case(
-        MNIST, "--trainer one-pass --set tuple_size=28 --set bits=2 --set memory_kib=70", "ulx3s-85f"
+        "mnist", "--trainer one-pass --set tuple_size=28 --set bits=2 --set memory_kib=70", "ulx3s-85f"
     ),
-    "faces": Case(("faces/train.npz", "faces/test.npz"), "--model vgram", "ulx3s-85f"),
+    "faces": Case("faces", "--model vgram", "ulx3s-85f"),
 }
 
 
-def alnhdl(*words: object) -> dict[str, Any]:
-    command = [Path(sys.executable).with_name("alnhdl"), *map(str, words), "--json"]
-    return json.loads(subprocess.run(command, check=True, stdout=subprocess.PIPE).stdout)
-
-
 @click.command(help=__doc__)
-@click.option("--data", required=True, type=click.Path(exists=True, file_okay=False, path_type=Path))
+@data_option
 @click.option("--rows", default=10_000, show_default=True, help="Test rows to simulate.")
 @click.argument("names", nargs=-1, type=click.Choice(list(CASES)))
 def main(data: Path, rows: int, names: tuple[str, ...]) -> None:
     for name in names or CASES:
         case = CASES[name]
         with tempfile.TemporaryDirectory() as folder:
-            model, (train, test) = Path(folder, "model.aln"), (data / file for file in case.files)
+            model, (train, test) = Path(folder, "model.aln"), files(data / case.data)
             alnhdl("train", train, "-o", model, *case.training.split())
             simulated = alnhdl("sim", model, test, "--arch", "banked", "--rows", rows)
             built = alnhdl("synth", model, "--board", case.board, "--arch", "banked", "-o", folder)

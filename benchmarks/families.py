@@ -3,14 +3,12 @@
 Prints the table of docs/models.md. With --sim, every test row also goes through the gateware.
 """
 
-import argparse
-import json
-import subprocess
-import sys
 import tempfile
 from pathlib import Path
 
+import click
 import numpy as np
+from common import alnhdl, data_option, files
 from sklearn.cluster import KMeans
 from sklearn.datasets import load_digits
 
@@ -38,30 +36,22 @@ CASES = (
 METRICS = ("accuracy", "micro_f1", "r2", "purity")
 
 
-def alnhdl(*words: object) -> dict:
-    command = [sys.executable, "-m", "alnhdl", "--quiet", *map(str, words), "--json"]
-    done = subprocess.run(command, capture_output=True, text=True)
-    return json.loads(done.stdout) if done.stdout else sys.exit(done.stderr)
-
-
-def files(name: str, data: Path, work: Path) -> list[Path]:
+def case_files(name: str, data: Path, work: Path) -> list[Path]:
     """Return the training and the test file. Parity and clustering are judged on their training rows."""
-    if name == "mnist":
-        return [data / name / f"{part}-images-idx3-ubyte.gz" for part in ("train", "t10k")]
     if name == "digits":
         rows, labels = load_digits(return_X_y=True)
     elif name.startswith("parity"):
         rows = np.arange(1 << int(name[-1]))[:, None] >> np.arange(int(name[-1])) & 1
         labels = rows.sum(1) % 2
     else:
-        return [next((data / name).glob(f"{part}.*")) for part in ("train", "test")]
+        return list(files(data / name))
     np.savez(work / "rows.npz", X=rows, y=labels)
     return [work / "rows.npz"] * 2
 
 
-def measure(name: str, options: str, arguments: argparse.Namespace, work: Path) -> list[str]:
-    (train, test), model, figures = files(name, arguments.data, work), work / "model.aln", []
-    for seed in reversed(range(arguments.seeds)):  # the model of seed 0 is left to be simulated
+def measure(name: str, options: str, data: Path, seeds: int, sim: bool, work: Path) -> list[str]:
+    (train, test), model, figures = case_files(name, data, work), work / "model.aln", []
+    for seed in reversed(range(seeds)):  # the model of seed 0 is left to be simulated
         trained = alnhdl("train", train, "-o", model, "--seed", seed, *options.split())
         result = alnhdl("eval", model, test)
         metric = next(metric for metric in METRICS if metric in result)
@@ -73,32 +63,24 @@ def measure(name: str, options: str, arguments: argparse.Namespace, work: Path) 
         figure += f" with {clusters} clusters (k-means {rival:.4f})"
     size = f"{trained['luts']:,} LUTs" if "luts" in trained else f"{trained['memory_kib']:,.0f} KiB"
     cells = [name, f"`{options}`", figure, f"{min(figures):.4f} to {max(figures):.4f}", size]
-    if arguments.sim and trained.get("memory_kib", 0) < 400:  # larger ones fit no board
+    if sim and trained.get("memory_kib", 0) < 400:  # larger ones fit no board
         checked = alnhdl("sim", model, test)
         cells.append(f"{checked['mismatches']} in {checked['samples']:,}")
     return cells
 
 
-def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--data", type=Path, required=True, help="a folder with a folder for each data set")
-    parser.add_argument("--seeds", type=int, default=5)
-    parser.add_argument("--only", default="", help="the cases whose data set's name starts so")
-    parser.add_argument("--sim", action="store_true")
-    arguments = parser.parse_args()
-    header = [
-        "data",
-        "options",
-        "seed 0",
-        f"{arguments.seeds} seeds",
-        "size",
-        *["mismatches"] * arguments.sim,
-    ]
+@click.command(help=__doc__)
+@data_option
+@click.option("--seeds", default=5, show_default=True)
+@click.option("--only", default="", help="The cases whose data set's name starts so.")
+@click.option("--sim", is_flag=True)
+def main(data: Path, seeds: int, only: str, sim: bool) -> None:
+    header = ["data", "options", "seed 0", f"{seeds} seeds", "size", *["mismatches"] * sim]
     print(f"| {' | '.join(header)} |\n|{'---|' * len(header)}")
     for name, options in CASES:
-        if name.startswith(arguments.only):
+        if name.startswith(only):
             with tempfile.TemporaryDirectory() as work:
-                print(f"| {' | '.join(measure(name, options, arguments, Path(work)))} |", flush=True)
+                print(f"| {' | '.join(measure(name, options, data, seeds, sim, Path(work)))} |", flush=True)
 
 
 if __name__ == "__main__":

@@ -3,27 +3,23 @@
 Usage: python benchmarks/link.py
 """
 
-import json
 import subprocess
 import sys
 import tempfile
 import time
 from pathlib import Path
 
+from common import alnhdl
+
 ROOT = Path(__file__).parents[1]
 sys.path.append(str(ROOT / "tests"))
 
-from virtual_boards import ALNHDL, BadCable, virtual_board  # noqa: E402
+from virtual_boards import BadCable, virtual_board  # noqa: E402
 
-import alnhdl  # noqa: E402
+from alnhdl import SerialBoard, load  # noqa: E402
 from alnhdl.data import read_for  # noqa: E402
 from alnhdl.host.transport import open_port  # noqa: E402
 from alnhdl.model import ArgMax, Encoder, Layout, Model, Number, Test, Votes  # noqa: E402
-
-
-def call(*words):
-    command = [*ALNHDL, "-q", *map(str, words), "--json"]
-    return json.loads(subprocess.run(command, stdout=subprocess.PIPE, check=True).stdout)
 
 
 def link_size(folder):
@@ -34,14 +30,14 @@ def link_size(folder):
     Model("wisard", "classify", layout, encoder, (), votes, ArgMax(), tuple("0123456789")).save(
         folder / "bare.aln"
     )
-    built = call("synth", folder / "bare.aln", "--board", "icestick", "-o", folder)
+    built = alnhdl("synth", folder / "bare.aln", "--board", "icestick", "-o", folder)
     print(f"link on the icestick: {built['logic_cells']} logic cells, {built['brams']} block RAMs")
 
 
 def hundred_rows(folder, kind, arch):
     path, test = folder / f"{kind}.aln", folder / "digits-test.npz"
     if not path.exists():
-        call(
+        alnhdl(
             "train",
             folder / "digits-train.npz",
             "-o",
@@ -57,10 +53,10 @@ def hundred_rows(folder, kind, arch):
         )
     start = time.perf_counter()
     with virtual_board(path, "--arch", arch) as port:
-        clean = call("run", path, test, "--port", port, "--rows", 100)["mismatches"]
-        seconds, model = time.perf_counter() - start, alnhdl.load(path)
+        clean = alnhdl("run", path, test, "--port", port, "--rows", 100)["mismatches"]
+        seconds, model = time.perf_counter() - start, load(path)
         rows, cable = read_for(model, test).features, BadCable(open_port(port, 115_200, 10), spacing=100)
-        with alnhdl.SerialBoard(cable, model) as board:
+        with SerialBoard(cable, model) as board:
             noisy = (board.predict(rows) != model.predict(rows)).sum()
     print(f"{arch}: 100 rows in {seconds:.1f} s with start-up, {clean} mismatches; ", end="")
     print(f"{len(rows)} rows with {cable.faults} faults on the line, {noisy} mismatches")
@@ -68,11 +64,13 @@ def hundred_rows(folder, kind, arch):
 
 def blank_wisard(folder):
     path, learned = folder / "one-pass.aln", folder / "learned.aln"
-    call("train", folder / "digits-train.npz", "-o", path, "--trainer", "one-pass")
+    alnhdl("train", folder / "digits-train.npz", "-o", path, "--trainer", "one-pass")
     start = time.perf_counter()
     with virtual_board(path, "--arch", "adaptive", "--blank", board="ulx3s-85f") as port:
-        taught = call("run", path, folder / "digits-train.npz", "--port", port, "--learn", "--save", learned)
-        tested = call("run", learned, folder / "digits-test.npz", "--port", port)
+        taught = alnhdl(
+            "run", path, folder / "digits-train.npz", "--port", port, "--learn", "--save", learned
+        )
+        tested = alnhdl("run", learned, folder / "digits-test.npz", "--port", port)
     print(
         f"blank WiSARD: {tested['accuracy']:.1%} on the test rows after {taught['samples']:,} rows, ", end=""
     )

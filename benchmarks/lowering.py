@@ -11,7 +11,7 @@ from typing import Any
 import click
 from amaranth import Cat, Module, Signal
 from amaranth.lib.wiring import In, Out
-from cores import MNIST, alnhdl
+from common import alnhdl, data_option, files
 
 from alnhdl.boards import board_named
 from alnhdl.flow.bitstream import Tools
@@ -55,7 +55,7 @@ def prices(_train: Train) -> Rows:
 
 def sizes(train: Train) -> Rows:
     for name in RECIPES:
-        model, family = train(f"{MNIST[0]} --target {name} --set nodes=480"), FAMILIES[name]
+        model, family = train(f"mnist --target {name} --set nodes=480"), FAMILIES[name]
         core = ParallelCore(model, CoreOptions(family=family))
         size = synthesize(core)
         luts = {"counted": count_luts(model, family), "yosys": size.luts, "ffs": size.ffs}
@@ -63,7 +63,7 @@ def sizes(train: Train) -> Rows:
 
 
 def proofs(train: Train) -> Rows:
-    model = train(f"{MNIST[0]} --target xc7 --set nodes=480")
+    model = train("mnist --target xc7 --set nodes=480")
 
     def must_hold(name: str) -> None:
         assert prove(model, FAMILIES[name]).proved
@@ -101,7 +101,7 @@ def core_mhz(core: ParallelCore) -> float:
 
 
 def clocks(train: Train) -> Rows:
-    model, board = train(f"{MNIST[0]} --target ecp5 --set nodes=500"), board_named("ulx3s-85f")
+    model, board = train("mnist --target ecp5 --set nodes=500"), board_named("ulx3s-85f")
     built = build_for_board(model, board, CoreOptions("parallel", board.family), clock_mhz=100)
     yield {"design": "board", "stages": built.core.latency, "mhz": round(built.build.fmax_mhz, 1)}
     core = ParallelCore(model, CoreOptions(family=board.family, pipeline=16), "bits")
@@ -112,7 +112,7 @@ def delays(train: Train) -> Rows:
     board = board_named("ulx3s-85f")
     for name, model in (
         ("multiplexer", adaptive.train(multiplexer(), Job(), gates=1023)),
-        ("vehicle", train("vehicle/train.csv --model aln --target ecp5 --luts 500")),
+        ("vehicle", train("vehicle --model aln --target ecp5 --luts 500")),
     ):
         size = {"gates": model.layers[0].gates, "luts": count_luts(model, board.family)}
         yield {"model": name, **size, "ns": round(pin_to_pin_ns(model, board, Tools()), 1)}
@@ -122,17 +122,16 @@ FIGURES = {figure.__name__: figure for figure in (prices, sizes, proofs, scaling
 
 
 @click.command(help=__doc__)
-@click.option("--data", required=True, type=click.Path(exists=True, file_okay=False, path_type=Path))
+@data_option
 @click.argument("names", nargs=-1, type=click.Choice(list(FIGURES)))
 def main(data: Path, names: tuple[str, ...]) -> None:
     with tempfile.TemporaryDirectory() as folder:
         os.environ["ALNHDL_CACHE_DIR"] = folder  # nothing comes from an earlier run
 
         def train(arguments: str) -> Model:
-            file, *options = arguments.split()
-            alnhdl(
-                "train", data / file, "-o", path := Path(folder, "model.aln"), "--effort", "quick", *options
-            )
+            data_set, *options = arguments.split()
+            file, path = files(data / data_set)[0], Path(folder, "model.aln")
+            alnhdl("train", file, "-o", path, "--effort", "quick", *options)
             return load(path)
 
         for name in names or FIGURES:

@@ -8,7 +8,6 @@ The peers are not dependencies. To install them:
 Each side runs in a process of its own, from arrays, so that its peak memory is its own.
 """
 
-import argparse
 import multiprocessing
 import resource
 import sys
@@ -18,26 +17,31 @@ from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
 from typing import Any
 
+import click
 import numpy as np
+from common import data_option, files
 
 TUPLE_SIZE = 28
 SEARCHES = ((64, 60_000), (256, 60_000), (784, 60_000), (128, 200))  # (bits, stored patterns)
 
 
-def timed(work: Callable[[], Any], clock: Callable[[], float], repeats: int = 3) -> tuple[float, Any]:
+def timed(work: Callable[[], Any], repeats: int = 3) -> tuple[float, Any]:
     """Return the best time of a few runs, and the result."""
     best = np.inf
     for _ in range(repeats):
-        result, started = None, clock()  # the last result goes first, or it would count toward the peak
+        result, started = (
+            None,
+            time.perf_counter(),
+        )  # the last result goes first, or it would count toward the peak
         result = work()
-        best = min(best, clock() - started)
+        best = min(best, time.perf_counter() - started)
     return best, result
 
 
 def mnist(data: Path) -> list[np.ndarray]:
     from alnhdl.data import read_data
 
-    parts = (read_data(data / "mnist" / f"{part}-images-idx3-ubyte.gz") for part in ("train", "t10k"))
+    parts = map(read_data, files(data / "mnist"))
     return [array for part in parts for array in (part.features, part.targets)]
 
 
@@ -45,17 +49,17 @@ def peak_megabytes() -> float:
     return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / (1e6 if sys.platform == "darwin" else 1e3)
 
 
-def our_wisard(arrays: list[np.ndarray], clock: Any, **settings: Any) -> tuple[float, ...]:
+def our_wisard(arrays: list[np.ndarray], **settings: Any) -> tuple[float, ...]:
     from alnhdl import WisardClassifier
 
     train, labels, test, truth = arrays
     estimator = WisardClassifier(trainer="one-pass", tuple_size=TUPLE_SIZE, random_state=0, **settings)
-    fit, _ = timed(lambda: estimator.fit(train, labels), clock)
-    predict, answers = timed(lambda: estimator.predict(test), clock)
+    fit, _ = timed(lambda: estimator.fit(train, labels))
+    predict, answers = timed(lambda: estimator.predict(test))
     return fit, predict, peak_megabytes(), np.mean(answers == truth)
 
 
-def their_wisard(arrays: list[np.ndarray], clock: Any, bits: int) -> tuple[float, ...]:
+def their_wisard(arrays: list[np.ndarray], bits: int) -> tuple[float, ...]:
     import wisardpkg
 
     train, labels, test, truth = arrays
@@ -69,8 +73,8 @@ def their_wisard(arrays: list[np.ndarray], clock: Any, bits: int) -> tuple[float
         network.train(lists(train), labels.astype(str).tolist())
         return network
 
-    fit, network = timed(fitted, clock, 2)
-    predict, answers = timed(lambda: network.classify(lists(test)), clock, 2)
+    fit, network = timed(fitted, 2)
+    predict, answers = timed(lambda: network.classify(lists(test)), 2)
     return fit, predict, peak_megabytes(), np.mean(np.array(answers) == truth.astype(str))
 
 
@@ -79,19 +83,19 @@ def alone(function: Callable[..., Any], *arguments: Any, **settings: Any) -> Any
         return pool.submit(function, *arguments, **settings).result()
 
 
-def compare_wisards(arrays: list[np.ndarray], clock: Any) -> None:
+def compare_wisards(arrays: list[np.ndarray]) -> None:
     print("| bits a pixel | | fit | predict | peak memory | accuracy |\n|---|---|---|---|---|---|")
     for bits in (1, 2):
-        theirs = alone(their_wisard, arrays, clock, bits)
+        theirs = alone(their_wisard, arrays, bits)
         sides = {"wisardpkg": theirs}
-        sides["alnhdl"] = alone(our_wisard, arrays, clock, bits=bits)
-        sides["alnhdl, exact"] = alone(our_wisard, arrays, clock, bits=bits, exact=True)
+        sides["alnhdl"] = alone(our_wisard, arrays, bits=bits)
+        sides["alnhdl, exact"] = alone(our_wisard, arrays, bits=bits, exact=True)
         for name, (fit, predict, peak, accuracy) in sides.items():
             times = f"{fit:.3f} s ({theirs[0] / fit:.0f}×) | {predict:.3f} s ({theirs[1] / predict:.0f}×)"
             print(f"| {bits} | {name} | {times} | {peak:.0f} MB | {accuracy:.2%} |", flush=True)
 
 
-def compare_search(arrays: list[np.ndarray], clock: Any, bits: int, stored: int) -> None:
+def compare_search(arrays: list[np.ndarray], bits: int, stored: int) -> None:
     import faiss
 
     from alnhdl.jit import spread, thread_count
@@ -107,29 +111,25 @@ def compare_search(arrays: list[np.ndarray], clock: Any, bits: int, stored: int)
     faiss.omp_set_num_threads(thread_count())
     index = faiss.IndexBinaryFlat(8 * rows.shape[1])
     index.add(rows)
-    theirs, (distances, _) = timed(lambda: index.search(queries, 1), clock, 2)
+    theirs, (distances, _) = timed(lambda: index.search(queries, 1), 2)
 
     def search(block: np.ndarray) -> np.ndarray:
         return nearest(block.view(np.uint64).T.copy(), rows.view(np.uint64))
 
-    ours, found = timed(
-        lambda: np.concatenate(spread(search, np.array_split(queries, thread_count()))), clock
-    )
+    ours, found = timed(lambda: np.concatenate(spread(search, np.array_split(queries, thread_count()))))
     if not np.array_equal(np.bitwise_count(rows[found] ^ queries).sum(1), distances[:, 0]):
         sys.exit("the two searches disagree")
     print(f"| {bits} | {stored:,} | {theirs:.4f} s | {ours:.4f} s ({theirs / ours:.1f}×) |", flush=True)
 
 
-def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
-    parser.add_argument("--data", type=Path, required=True, help="a folder that holds mnist/")
-    parser.add_argument("--cpu-time", action="store_true", help="for a busy machine: CPU time, not wall time")
-    arguments = parser.parse_args()
-    arrays, clock = mnist(arguments.data), time.process_time if arguments.cpu_time else time.perf_counter
-    compare_wisards(arrays, clock)
+@click.command(help=__doc__)
+@data_option
+def main(data: Path) -> None:
+    arrays = mnist(data)
+    compare_wisards(arrays)
     print("\n| bits | stored patterns | faiss, 10,000 queries | alnhdl |\n|---|---|---|---|")
     for bits, stored in SEARCHES:
-        compare_search(arrays, clock, bits, stored)
+        compare_search(arrays, bits, stored)
 
 
 if __name__ == "__main__":

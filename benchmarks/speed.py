@@ -1,11 +1,8 @@
 """Speed: each target as a ratio to its peer in the same run, then every feature at three sizes.
 
-python benchmarks/speed.py --data ../shared/data [targets] [scaling] [features]
-
 The one-pass and VG-RAM peers are in peers.py, lazy evaluation in aln.py, and export in lowering.py.
 """
 
-import argparse
 import os
 import subprocess
 import sys
@@ -15,8 +12,10 @@ from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 
+import click
 import numpy as np
 import pandas as pd
+from common import data_option, files
 from sklearn.datasets import make_classification
 from sklearn.ensemble import HistGradientBoostingClassifier
 
@@ -65,8 +64,8 @@ def compare(work: str, ours: float, peer: str, theirs: float) -> None:
 
 
 def targets(data: Path, work: Path) -> None:
-    files = [data / "mnist" / f"{part}-images-idx3-ubyte.gz" for part in ("train", "t10k")]
-    train, test = map(read_data, files)
+    mnist = files(data / "mnist")
+    train, test = map(read_data, mnist)
     rows, queries = train.features.reshape(-1, 784), test.features.reshape(-1, 784)
     boosted, ours = HistGradientBoostingClassifier(), alnhdl.WisardClassifier(effort="quick", nodes=480)
     fit = best_time(partial(ours.fit, train.features, train.targets), 2)
@@ -100,8 +99,8 @@ def targets(data: Path, work: Path) -> None:
     print(
         f"first run, compiling: {command_time(*iris, NUMBA_CACHE_DIR=str(work / 'cold')) - warm:.1f} s more"
     )
-    print(f"sim, 10,000 MNIST rows: {command_time('sim', saved, files[1]):.1f} s")
-    normal = ("train", files[0], "--set", "nodes=480", "-o")
+    print(f"sim, 10,000 MNIST rows: {command_time('sim', saved, mnist[1]):.1f} s")
+    normal = ("train", mnist[0], "--set", "nodes=480", "-o")
     one, two = (command_time(*normal, work / f"{cores}.aln", NUMBA_NUM_THREADS=cores) for cores in "12")
     compare("train on two cores", two, "one core", one)
     assert (work / "1.aln").read_bytes() == (work / "2.aln").read_bytes()
@@ -166,15 +165,16 @@ def features(_data: Path, work: Path) -> None:
     print(f"lf, multiply.lf: {command_time('lf', MULTIPLY, repeats=2):.1f} s")
 
 
-def main() -> None:
-    parts = {part.__name__: part for part in (targets, scaling, features)}
-    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
-    parser.add_argument("--data", type=Path, required=True)
-    parser.add_argument("parts", nargs="*", help=f"any of {', '.join(parts)}; default: all")
-    arguments = parser.parse_args()
+PARTS = {part.__name__: part for part in (targets, scaling, features)}
+
+
+@click.command(help=__doc__)
+@data_option
+@click.argument("names", nargs=-1, type=click.Choice(list(PARTS)))
+def main(data: Path, names: tuple[str, ...]) -> None:
     with tempfile.TemporaryDirectory() as folder:
-        for name in arguments.parts or parts:
-            parts[name](arguments.data, Path(folder))
+        for name in names or PARTS:
+            PARTS[name](data, Path(folder))
 
 
 if __name__ == "__main__":
