@@ -10,14 +10,15 @@ _HOMES = {
     "SerialBoard": "host",
     "InputError": "errors",
     "CheckFailed": "errors",
-    "ALNClassifier": "estimators",
-    "ALNRegressor": "estimators",
-    "PLNClassifier": "estimators",
-    "VGRAMClassifier": "estimators",
-    "VGRAMRegressor": "estimators",
-    "WisardClassifier": "estimators",
-    "WisardClustering": "estimators",
-    "WisardRegressor": "estimators",
+    "ALNClassifier": "estimators.aln",
+    "ALNRegressor": "estimators.aln",
+    "PLNClassifier": "estimators.pln",
+    "VGRAMClassifier": "estimators.vgram",
+    "VGRAMRegressor": "estimators.vgram",
+    "WisardClassifier": "estimators.wisard",
+    "WisardClustering": "estimators.wisard",
+    "WisardRegressor": "estimators.wisard",
+    "sweep": "estimators.search",
 }
 __all__ = list(_HOMES)
 

@@ -12,6 +12,9 @@ from hypothesis import strategies as st
 from sklearn.datasets import load_digits, make_friedman1
 
 import alnhdl
+from alnhdl.flow.synthesis import synthesize
+from alnhdl.gateware.core import CoreOptions
+from alnhdl.gateware.cores import build_core
 from alnhdl.learn.backfit.bits import empty_bits, planes_to_rows, take_rows
 from alnhdl.learn.backfit.gains import draw_rows
 from alnhdl.learn.backfit.histogram import correlate, sort_draws
@@ -202,3 +205,14 @@ def test_one_wild_target_does_not_flatten_the_rest():
     values = np.where(np.arange(700) == 3, 1e6, rows[:, 0])
     regressor = alnhdl.WisardRegressor(effort="quick", random_state=0).fit(rows[:500], values[:500])
     assert regressor.score(rows[500:], values[500:]) > 0.85
+
+
+@pytest.mark.full
+def test_a_budget_holds_with_the_front_end_of_a_very_wide_row():
+    rng, labels = np.random.default_rng(0), np.arange(120) % 3
+    images = rng.integers(160, size=(120, 96, 96), dtype=np.uint8)
+    for label in range(3):
+        images[labels == label, 32 * label : 32 * label + 32] += 30
+    model = Wisard(luts=150, target="ice40").fit(images, labels).model_
+    size = synthesize(build_core(model, CoreOptions(family=family_named("ice40")))).luts
+    assert size == model.training["luts"] <= 150

@@ -15,7 +15,7 @@ from sklearn.preprocessing import StandardScaler
 from sklearn.utils.estimator_checks import check_estimator
 
 import alnhdl
-from alnhdl.estimators import (
+from alnhdl import (
     ALNClassifier,
     ALNRegressor,
     PLNClassifier,

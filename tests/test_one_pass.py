@@ -11,8 +11,7 @@ from sklearn.cluster import KMeans
 from sklearn.datasets import load_diabetes, load_digits, make_blobs
 from sklearn.model_selection import train_test_split
 
-from alnhdl import InputError
-from alnhdl.estimators import WisardClassifier, WisardClustering, WisardRegressor
+from alnhdl import InputError, WisardClassifier, WisardClustering, WisardRegressor
 from alnhdl.learn.online import blank, learn_stream
 from alnhdl.learn.thermometer import random_pins
 from alnhdl.model import replace

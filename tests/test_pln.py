@@ -4,7 +4,7 @@ import pytest
 from sklearn.datasets import load_iris
 from sklearn.model_selection import train_test_split
 
-from alnhdl.estimators import PLNClassifier
+from alnhdl import PLNClassifier
 from alnhdl.learn.pln_rule import U, run_epochs
 
 

@@ -5,7 +5,7 @@ from hypothesis import strategies as st
 from sklearn.datasets import load_diabetes, load_digits
 from sklearn.model_selection import train_test_split
 
-from alnhdl.estimators import VGRAMClassifier, VGRAMRegressor
+from alnhdl import VGRAMClassifier, VGRAMRegressor
 from alnhdl.model import nearest_search
 
 DIGITS = load_digits()

@@ -12,13 +12,13 @@ import click
 
 from alnhdl.data.dataset import Reading
 from alnhdl.errors import require
+from alnhdl.gateware import ARCHS
+from alnhdl.netlist.family import FAMILIES, family_named
 
 Decorator = Callable[[Callable[..., Any]], Callable[..., Any]]
 
 # Readers say better than click does what is wrong with a path.
 PATH = click.Path(path_type=Path, readable=False)
-FAMILIES = ("ice40", "ecp5", "gowin", "xc7", "generic")
-ARCHS = ("parallel", "banked", "lazy", "adaptive")
 
 model_argument = click.argument("model_path", metavar="MODEL", type=PATH)
 data_argument = click.argument("data_path", metavar="DATA", type=PATH)
@@ -102,7 +102,6 @@ reading_options = options_as(
 
 def _core_options(target: str | None, **settings: Any) -> Any:
     from alnhdl.gateware.core import CoreOptions
-    from alnhdl.netlist.family import family_named
 
     return CoreOptions(family=family_named(target or "generic"), **settings)
 

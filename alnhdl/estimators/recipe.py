@@ -8,11 +8,12 @@ from typing import Annotated, Any, Self, get_type_hints
 from msgspec import Meta
 
 from alnhdl.errors import CheckFailed, require
+from alnhdl.gateware.words import is_too_wide
 from alnhdl.learn.problem import Budget, Effort, Job, Problem
 from alnhdl.learn.trainers import Trainer, converted, find_trainer
 from alnhdl.model import Model, replace
 from alnhdl.netlist.cost import count_luts
-from alnhdl.netlist.family import Family, family_named
+from alnhdl.netlist.family import GENERIC, Family, family_named
 from alnhdl.progress import log
 
 DEFAULT_TARGET = "xc7"
@@ -64,10 +65,15 @@ class Recipe:
         divides = trainer.in_memory and problem.task == "regress"
         advice = "so it has no parallel core to count LUTs of; bound it by a board or by memory_kib"
         require(not (divides and self.luts), f"this model divides a sum by a count, {advice}")
+        within: Callable[..., Model] = partial(self._within, learn)
+        if self.luts and self.family is not GENERIC and is_too_wide(problem.layout):
+            from alnhdl.flow.fit import fit_front_end
+
+            within = partial(fit_front_end, within, self.family)
         if self.board:
-            model = self._for_board(learn, trainer.in_memory, divides)
+            model = self._for_board(learn, within, trainer.in_memory, divides)
         else:
-            model = self._within(learn, self.luts, partial(count_luts, family=self.family))
+            model = within(self.luts, partial(count_luts, family=self.family))
         return self._noted(model, trainer, len(problem.codes))
 
     def _job(self, budget: Budget | None = None) -> Job:
@@ -97,7 +103,9 @@ class Recipe:
                 return model
         return None
 
-    def _for_board(self, learn: Callable[..., Model], in_memory: bool, divides: bool) -> Model:
+    def _for_board(
+        self, learn: Callable[..., Model], within: Callable[..., Model], in_memory: bool, divides: bool
+    ) -> Model:
         from alnhdl.flow.fit import fit_board
 
         if in_memory and not self.luts:
@@ -106,7 +114,7 @@ class Recipe:
             if divides:
                 raise CheckFailed(f"no such regressor fits the {self._board.name}; a backfitted WiSARD does")
             log.info("Training it as logic instead, which costs accuracy.")
-        return fit_board(partial(self._within, learn), self._board, self.luts)
+        return fit_board(within, self._board, self.luts)
 
     def _noted(self, model: Model, trainer: Trainer, rows: int) -> Model:
         """Record how the model was trained, and its size. No times: the same seed gives the same bytes."""
@@ -114,7 +122,8 @@ class Recipe:
         notes |= {"rows": rows, "target": self.family.name}
         notes |= {"board": self._board.name} if self.board else {}
         notes |= {"budget": self.luts} if self.luts else {}
-        notes |= {} if "memory_kib" in model.training else {"luts": count_luts(model, self.family)}
+        if not model.training.keys() & {"memory_kib", "luts"}:
+            notes["luts"] = count_luts(model, self.family)
         return replace(model, training=model.training | notes)
 
     @cached_property

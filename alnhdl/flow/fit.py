@@ -1,4 +1,4 @@
-"""Training the largest parallel model whose whole design places, routes and meets timing on a board."""
+"""Training to a size that only the tools can confirm: a routed board design, or a core with a front end."""
 
 import math
 from collections.abc import Callable
@@ -8,19 +8,40 @@ from alnhdl.errors import CheckFailed, require
 from alnhdl.flow.bitstream import Tools
 from alnhdl.flow.building import DoesNotFit, close_timing
 from alnhdl.flow.sizing import LINK_CELLS, parallel_cells, routable_cells
+from alnhdl.flow.synthesis import synthesize
 from alnhdl.gateware.core import CoreOptions
-from alnhdl.model import Model
+from alnhdl.gateware.cores import build_core
+from alnhdl.model import Model, replace
 from alnhdl.netlist.cost import count_luts
+from alnhdl.netlist.family import Family
 from alnhdl.progress import log
 from alnhdl.tools.running import ToolTimedOut
 
 Cost = Callable[[Model], int]
+Train = Callable[[int, Cost], Model]
 
 MOST_CELLS = 12_000  # past this, place and route takes longer than the last tenth of a point is worth
 _SHRINK, _ATTEMPTS = 0.88, 6
 
 
-def fit_board(train: Callable[[int, Cost], Model], board: Board, luts: int | None = None) -> Model:
+def fit_front_end(train: Train, family: Family, luts: int, cost: Cost) -> Model:
+    """Keep to `luts` with the front end of a very wide row, which `cost` leaves out and Yosys must count."""
+    markup = 1.0
+
+    def marked_up(model: Model) -> int:
+        return math.ceil(markup * cost(model))
+
+    for _ in range(_ATTEMPTS):
+        model = train(luts, marked_up)
+        size = synthesize(build_core(model, CoreOptions("parallel", family))).luts
+        if size <= luts:
+            return replace(model, training=model.training | {"luts": size})
+        log.info(f"Training a smaller model, since this one takes {size:,} LUTs with its front end.")
+        markup = size / cost(model) / _SHRINK
+    raise CheckFailed(f"with the front end that so wide a row needs, no model tried fits {luts:,} LUTs")
+
+
+def fit_board(train: Train, board: Board, luts: int | None = None) -> Model:
     """Return a model of `train(budget, cost)` that has been built, so that its bitstream is in the cache.
 
     `luts` is a ceiling on the exported core as well, and lifts the one of `MOST_CELLS`.

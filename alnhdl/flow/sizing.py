@@ -4,9 +4,9 @@ from dataclasses import dataclass, replace
 from functools import lru_cache
 
 from alnhdl.boards import Board, all_boards
-from alnhdl.errors import CheckFailed, InputError
+from alnhdl.errors import CheckFailed
 from alnhdl.gateware.bit_collector import bits_read
-from alnhdl.gateware.core import CoreOptions
+from alnhdl.gateware.core import CoreOptions, TooLarge
 from alnhdl.gateware.cores import archs_of, bare_core, core_class
 from alnhdl.model import Model, Tables, Trees
 from alnhdl.netlist.cost import netlist_luts
@@ -107,9 +107,7 @@ def _candidate(model: Model, board: Board, options: CoreOptions) -> Candidate:
         return Candidate(options, shortage.replace("takes", "takes at least"))
     try:
         core = bare_core(model, options, "bits")
-    except InputError as error:
-        if "block RAM" not in str(error):
-            raise
+    except TooLarge as error:
         return Candidate(options, f"is too large: {error}")
     shortage = board.shortage(0, 0, getattr(core, "block_rams", 0))
     return Candidate(options, shortage, crowded=max(2 * luts, _BLOCK_RAM_CORE_CELLS) > routable_cells(board))

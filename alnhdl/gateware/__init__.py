@@ -1,1 +1,3 @@
 """Amaranth components, one core per architecture."""
+
+ARCHS = ("parallel", "banked", "lazy", "adaptive")

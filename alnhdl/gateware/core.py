@@ -10,8 +10,11 @@ from alnhdl.errors import InputError, require
 from alnhdl.model import Model
 from alnhdl.netlist.family import GENERIC, Family
 
-ARCHS = ("parallel", "banked", "lazy", "adaptive")
 MAX_WIDTH = 1 << 16  # of any value in Amaranth
+
+
+class TooLarge(InputError):
+    """The model has this form, but no chip has the memory for it."""
 
 
 @dataclass(frozen=True)

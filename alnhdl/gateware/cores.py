@@ -7,10 +7,11 @@ from pkgutil import resolve_name
 from typing import Any
 
 from alnhdl.errors import InputError, require
+from alnhdl.gateware import ARCHS
 from alnhdl.gateware.bit_collector import BitCollector
-from alnhdl.gateware.core import ARCHS, Core, CoreOptions
+from alnhdl.gateware.core import Core, CoreOptions
 from alnhdl.gateware.front_ends import Gatherer, SlidingWindow, Splitter, require_series
-from alnhdl.gateware.words import WIDEST_WORD, default_beat, features_of, word_width
+from alnhdl.gateware.words import WIDEST_WORD, default_beat, features_of, is_too_wide, word_width
 from alnhdl.model import Model
 from alnhdl.progress import log
 
@@ -44,7 +45,10 @@ def core_class(model: Model, arch: str | None) -> type[Core]:
         if arch in (None, kind.arch) and kind.accepts(model):
             return kind
     if others := archs_of(model):
-        raise InputError(f"this model has no {arch} core; use --arch {' or '.join(others)}")
+        advice = f"use --arch {' or '.join(others)}"
+        if arch == "adaptive":
+            advice += ", or train one that can learn: --trainer one-pass or adaptive, or --model vgram"
+        raise InputError(f"this model has no {arch} core; {advice}")
     raise InputError("this model has no gateware form")
 
 
@@ -55,8 +59,7 @@ def build_core(model: Model, options: CoreOptions, *, window: bool = False) -> C
     With `window`, each word is one step of a time series.
     """
     layout, beat = model.layout, options.input_beat
-    features = len(features_of(layout))
-    too_wide = word_width(layout, features) > WIDEST_WORD
+    features, too_wide = len(features_of(layout)), is_too_wide(layout)
     if window:
         require(not too_wide, f"a --window holds at most {WIDEST_WORD:,} bits")
         options = replace(options, input_beat=1 if beat is None else beat)

@@ -14,7 +14,7 @@ from alnhdl.gateware.banked_heads import HEADS, HeadPlan, SerialHead
 from alnhdl.gateware.banked_signals import SignalStore
 from alnhdl.gateware.banked_sizes import Room, Sizes
 from alnhdl.gateware.banks import Bank, Memories, Ports, block_rams, block_shapes, to_image
-from alnhdl.gateware.core import Core, CoreOptions
+from alnhdl.gateware.core import Core, CoreOptions, TooLarge
 from alnhdl.model import ArgMax, Model
 from alnhdl.netlist.family import Family
 
@@ -67,8 +67,9 @@ class Plan:
         return sum(block_rams(width, depth, family) for width, depth in memories)
 
     def require_room_for(self, bits: int) -> None:
-        needed = f"the model needs {bits / 1e6:,.1f} Mbit of block RAM"
-        require(bits <= MEMORY_BITS, f"{needed}, past the limit of {MEMORY_BITS / 1e6:.1f}; {self.remedy}")
+        if bits > MEMORY_BITS:
+            needed = f"the model needs {bits / 1e6:,.1f} Mbit of block RAM"
+            raise TooLarge(f"{needed}, past the limit of {MEMORY_BITS / 1e6:.1f}; {self.remedy}")
 
 
 def _roomiest(plan: Plan, family: Family) -> tuple[Sizes, int]:

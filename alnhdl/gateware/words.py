@@ -23,6 +23,11 @@ def word_width(layout: Layout, beat: int | None) -> int:
     return layout.width if beat is None else beat * lane_width(layout)
 
 
+def is_too_wide(layout: Layout) -> bool:
+    """Tell whether a row must be taken in several words, through a front end."""
+    return word_width(layout, len(features_of(layout))) > WIDEST_WORD
+
+
 def words_per_row(layout: Layout, beat: int | None) -> int:
     return 1 if beat is None else -(-len(features_of(layout)) // beat)
 
