@@ -142,8 +142,8 @@ def test_a_rare_class_in_a_skewed_column_is_found():
     rows = rng.lognormal(0, 2, (6000, 3))
     labels = np.where(rows[:, 0] < 0.015, 2, rows[:, 1] > 1)
     answers = Wisard().fit(rows[:4000], labels[:4000]).predict(rows[4000:])
-    assert np.mean(answers == labels[4000:]) > 0.98
-    assert np.mean(answers[labels[4000:] == 2] == 2) > 0.7
+    assert np.mean(answers == labels[4000:]) > 0.99
+    assert np.mean(answers[labels[4000:] == 2] == 2) > 0.9
 
 
 def digests_under(program, **settings):

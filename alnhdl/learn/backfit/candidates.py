@@ -15,6 +15,7 @@ _SAMPLE_CELLS = 1 << 22
 _TABLE_BITS = 900  # about this many thresholds for a whole table
 _FINE_COLUMNS, _FINE_LEVELS = 16, 31  # in a wide table, the most telling columns get more
 _SURVEYED_SCORES = 64
+_TREE_LEAVES, _TREE_COLUMNS = 32, 256
 _MOST_BITS = 6000
 _CATEGORIES = 256
 _PIXEL_LEVELS = 4
@@ -54,6 +55,8 @@ def propose(
             offers = list(
                 dict.fromkeys(survey.offers(list(telling)[:_FINE_COLUMNS], _FINE_LEVELS, raw=True) + offers)
             )
+        if not bits:
+            offers = list(dict.fromkeys(offers + survey.edges(levels)))
     merits = survey.merits(offers) if offers else np.zeros(0)
     best = np.argsort(-merits, kind="stable")[: min(np.count_nonzero(merits >= 0), _MOST_BITS)]
     offers = [offers[index] for index in np.sort(best)] or [(Test.BIT, taken[0], 0)]
@@ -67,7 +70,8 @@ class _Survey:
     def __init__(self, objective: Objective, held: np.ndarray, rng: np.random.Generator) -> None:
         self.layout, rows = objective.problem.layout, _sample_rows(objective.problem, rng)
         self.codes, targets = objective.problem.codes[rows], objective.targets(rows)[:_SURVEYED_SCORES]
-        self.leaning = ((targets - targets.mean(1, keepdims=True)) * ~np.isin(rows, held)).T
+        self.kept = ~np.isin(rows, held)
+        self.leaning = ((targets - targets.mean(1, keepdims=True)) * self.kept).T
 
     def offers(self, columns: list[int], levels: int, raw: bool) -> list[Offer]:
         return [
@@ -75,6 +79,29 @@ class _Survey:
             for index in columns
             for test, operand in _column_offers(self.codes[:, index], self.layout.fields[index], levels, raw)
         ]
+
+    def edges(self, levels: int) -> list[Offer]:
+        """Offer a small decision tree's thresholds: an even spread of `levels` may miss a sharp edge."""
+        from sklearn.tree import DecisionTreeRegressor
+
+        fine = [
+            index
+            for index, field in enumerate(self.layout.fields)
+            if not isinstance(field, Category) and len(np.unique(self.codes[:, index])) > levels + 1
+        ]
+        if not fine:
+            return []
+        codes = self.codes[self.kept]
+        tree = DecisionTreeRegressor(
+            max_leaf_nodes=_TREE_LEAVES, max_features=min(codes.shape[1], _TREE_COLUMNS), random_state=0
+        )
+        passed = tree.fit(codes, self.leaning[self.kept]).decision_path(codes).tocsc()
+        splits, offers = tree.tree_, []
+        for node in np.flatnonzero(np.isin(splits.feature, fine)):
+            index, sides = int(splits.feature[node]), (splits.children_left, splits.children_right)
+            below, above = (codes[passed[:, [side[node]]].indices, index] for side in sides)
+            offers.append((Test.AT_LEAST, index, _roundest(int(below.max()) + 1, int(above.min()))))
+        return offers
 
     def merits(self, offers: list[Offer]) -> np.ndarray:
         """Return how much each bit says about the targets by itself; -1 for one that hardly varies."""
