@@ -26,6 +26,13 @@ optional_data_argument = click.argument("data_path", metavar="[DATA]", type=PATH
 json_option = click.option("--json", "as_json", is_flag=True, help="Print the result as one JSON object.")
 target_option = click.option("--target", type=click.Choice(FAMILIES), help="The FPGA family.")
 arch_option = click.option("--arch", type=click.Choice(ARCHS), help="The core's architecture.")
+pipeline_option = click.option(
+    "--pipeline", type=click.IntRange(0, 1000), help="Register stages in a parallel core."
+)
+blank_option = click.option("--blank", is_flag=True, help="Start an adaptive core untrained.")
+lanes_option = click.option(
+    "--lanes", type=click.IntRange(1), help="Memory banks that a banked core reads at once."
+)
 seed_option = click.option("--seed", type=click.IntRange(0, 2**32 - 1), default=0, help="The random seed.")
 label_option = click.option(
     "--label",
@@ -112,11 +119,11 @@ core_options = options_as(
     ["target", "arch", "pipeline", "input_beat", "scores", "blank", "lanes"],
     target_option,
     arch_option,
-    click.option("--pipeline", type=click.IntRange(0, 1000), help="Register stages in a parallel core."),
+    pipeline_option,
     click.option("--input-beat", type=click.IntRange(1), help="Take a row as this many features a word."),
     click.option("--scores", is_flag=True, help="Also give the winner's score and its lead."),
-    click.option("--blank", is_flag=True, help="Start an adaptive core untrained."),
-    click.option("--lanes", type=click.IntRange(1), help="Memory banks that a banked core reads at once."),
+    blank_option,
+    lanes_option,
 )
 
 

@@ -5,16 +5,23 @@ from pathlib import Path
 
 import click
 
-from alnhdl.cli.common import arch_option, board_option, model_argument
+from alnhdl.cli.common import (
+    arch_option,
+    blank_option,
+    board_option,
+    lanes_option,
+    model_argument,
+    pipeline_option,
+)
 
 
 @click.command("virtual-board")
 @model_argument
 @board_option(required=True)
 @arch_option
-@click.option("--blank", is_flag=True, help="Start an adaptive core untrained.")
-@click.option("--pipeline", type=click.IntRange(0, 1000), help="Register stages in a parallel core.")
-@click.option("--lanes", type=click.IntRange(1), help="Memory banks that a banked core reads at once.")
+@blank_option
+@pipeline_option
+@lanes_option
 @click.option("--replay-rows", type=click.IntRange(0), help="Training rows that an adaptive core can store.")
 @click.option(
     "--simulator",
