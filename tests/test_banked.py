@@ -1,5 +1,8 @@
 """The cores that work from block RAM: answers, timing, reloading and refusals."""
 
+import re
+from collections import Counter
+
 import numpy as np
 import pytest
 from amaranth.sim import Simulator
@@ -266,3 +269,13 @@ def test_state_port_reads_and_writes_at_any_address():
     simulator.add_clock(1e-6)
     simulator.add_testbench(script)
     simulator.run()
+
+
+def test_a_memory_is_written_whole_in_short_blocks():
+    core = BankedCore(mnist_sized(0, 100, 300), CoreOptions(lanes=1))
+    blocks = re.findall(r"initial begin\n(.*?)  end\n", to_verilog(core), re.DOTALL)
+    assert max(block.count("\n") for block in blocks) == 128
+    written = Counter(re.findall(r"(\w+)\[(\d+)\] = ", "".join(blocks)))
+    depths = re.findall(r"reg \[\d+:0\] (\w+) \[(\d+):0\]", to_verilog(core))
+    assert depths
+    assert all(written[name, str(word)] == 1 for name, last in depths for word in range(int(last) + 1))

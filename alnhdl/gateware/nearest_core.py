@@ -9,10 +9,11 @@ from alnhdl.gateware.banked_signals import Gather, count_round, delayed
 from alnhdl.gateware.banks import new_memory
 from alnhdl.gateware.core import CoreOptions
 from alnhdl.gateware.nearest_core_plan import LearningNearestPlan, NearestPlan
-from alnhdl.gateware.nearest_core_search import SPAN, NearestSearch
+from alnhdl.gateware.nearest_core_search import NearestSearch
 from alnhdl.gateware.sequential import Parts, SequentialCore
 from alnhdl.model import Labels, Model, Nearest, replace
 from alnhdl.model.heads import Quantity
+from alnhdl.model.nearest import SPAN
 from alnhdl.netlist.family import Family
 
 

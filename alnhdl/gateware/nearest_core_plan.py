@@ -7,10 +7,11 @@ import numpy as np
 from alnhdl.gateware.banked_signals import Gather, wiring_bank
 from alnhdl.gateware.banked_sizes import Room, Sizes, round_up
 from alnhdl.gateware.banks import Bank, Column, from_image, settings_bank
-from alnhdl.gateware.nearest_core_search import SPAN, NearestSearch
+from alnhdl.gateware.nearest_core_search import NearestSearch
 from alnhdl.gateware.sequential import Plan
 from alnhdl.model import Model, Nearest, replace
 from alnhdl.model.heads import Quantity
+from alnhdl.model.nearest import SPAN
 
 _FEWEST_TO_LEARN = 128  # patterns that a learning core has room for, before its headroom
 

@@ -8,8 +8,8 @@ from amaranth.lib.wiring import In, Out
 from amaranth.utils import exact_log2
 
 from alnhdl.gateware.banked_signals import delayed
+from alnhdl.model.nearest import SPAN
 
-SPAN = 32  # synapses of one pattern in a word
 _HALVINGS_A_STAGE = 3
 _COUNTING_STAGES = exact_log2(SPAN) // _HALVINGS_A_STAGE
 

@@ -19,6 +19,8 @@ from alnhdl.tools.cache import scratch
 from alnhdl.tools.running import run_yosys
 
 DEFAULT_NAME = "alnhdl_core"
+_INITIAL_BLOCK = re.compile(r"^  initial begin\n((?:    .* = .*;\n)+)  end\n", re.MULTILINE)
+_WORDS_A_BLOCK = 128
 Ports = dict[str, tuple[Value, wiring.Flow]]
 
 
@@ -65,7 +67,14 @@ def rtlil_to_verilog(design: str, commands: str = "") -> str:
         script = ["read_rtlil design.il", commands, "proc -nomux -norom", "memory_collect"]
         script += ["attrmap -modattr -remove top -remove generator", "write_verilog design.v"]
         run_yosys("\n".join(script), folder)
-        return (folder / "design.v").read_text(encoding="utf-8")
+        return _INITIAL_BLOCK.sub(_in_short_blocks, (folder / "design.v").read_text(encoding="utf-8"))
+
+
+def _in_short_blocks(block: re.Match[str]) -> str:
+    """Yosys writes a memory's words in one block, and takes the square of its length to read that back."""
+    words = block[1].splitlines(keepends=True)
+    runs = ("".join(words[at : at + _WORDS_A_BLOCK]) for at in range(0, len(words), _WORDS_A_BLOCK))
+    return "".join(f"  initial begin\n{run}  end\n" for run in runs)
 
 
 def header(core: Core, name: str) -> list[str]:

@@ -19,6 +19,7 @@ from alnhdl.learn.thermometer import Bits, Spacing, encode, thermometer
 from alnhdl.learn.vgram_sizes import FEWEST_NEURONS, Sizes
 from alnhdl.learn.wiring import KIB, Count, Kibibytes
 from alnhdl.model import ArgMax, Encoder, Head, Layout, Model, Nearest
+from alnhdl.model.nearest import SPAN
 from alnhdl.model.nearest_search import read_patterns
 from alnhdl.netlist.lowering import MAX_STORED_BITS
 from alnhdl.progress import log
@@ -61,7 +62,8 @@ def train(
     value_bits = int(_values(problem).max(initial=1)).bit_length() * (len(problem.classes) or 2)
 
     def sizes(width: int) -> Sizes:
-        return Sizes(width, rows, len(views), len(problem.classes), value_bits)
+        stored = width if job.budget else -(-width // SPAN) * SPAN
+        return Sizes(stored, rows, len(views), len(problem.classes), value_bits)
 
     def plan(width: int, room: int) -> _Plan:
         size = sizes(width)

@@ -7,6 +7,8 @@ import numpy as np
 from alnhdl.errors import require
 from alnhdl.model.part import Part, within
 
+SPAN = 32  # a core stores the synapses of a pattern in words of so many
+
 
 class Nearest(Part, frozen=True):
     """Each neuron finds its stored pattern nearest in Hamming distance and adds that row of `values`.
