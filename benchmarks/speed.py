@@ -32,10 +32,11 @@ FAMILIES = {
 }
 SIZES = (100, 2000, 20_000)
 MULTIPLY = Path(__file__).parent.parent / "examples/multiply.lf"
-PEAK_OF_A_CHILD = (
-    "import resource as r, subprocess as s, sys; s.run(sys.argv[1:], check=True, capture_output=True); "
-)
-PEAK_OF_A_CHILD += "print(r.getrusage(r.RUSAGE_CHILDREN).ru_maxrss)"
+PEAK_OF_A_COMMAND = """
+import resource, subprocess, sys
+subprocess.run([sys.executable, "-m", "alnhdl", *sys.argv[1:]], check=True, capture_output=True)
+print(resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss)
+"""
 
 
 def best_time(work: Callable[[], object], repeats: int = 1) -> float:
@@ -118,19 +119,7 @@ def scaling(_data: Path, work: Path) -> None:
         frame, file = table(rows), work / "rows.parquet"
         frame.to_parquet(file)
         started = time.perf_counter()
-        peak = python(
-            "-c",
-            PEAK_OF_A_CHILD,
-            sys.executable,
-            "-m",
-            "alnhdl",
-            "train",
-            file,
-            "-o",
-            work / "rows.aln",
-            "--effort",
-            "quick",
-        )
+        peak = python("-c", PEAK_OF_A_COMMAND, "train", file, "-o", work / "rows.aln", "--effort", "quick")
         size = frame.memory_usage().sum() / 1e6
         print(
             f"{rows:,} rows ({size:.0f} MB): {time.perf_counter() - started:.1f} s, {int(peak) / 1e3:.0f} MB",
@@ -157,7 +146,7 @@ def features(_data: Path, work: Path) -> None:
                 "report": [file, "-o", work / "report.html"],
                 "export": ["--format", "verilog", "-o", work / "core.v"],
                 "sim": [file, "--rows", 50],
-                "synth": ["--target", "ice40"],
+                "synth": ["--target", "ecp5"],
             }
             commands |= {"prove": []} if name in ("wisard", "aln", "pln") else {}
             result |= {command: command_time(command, saved, *words) for command, words in commands.items()}
@@ -173,6 +162,7 @@ PARTS = {part.__name__: part for part in (targets, scaling, features)}
 @click.argument("names", nargs=-1, type=click.Choice(list(PARTS)))
 def main(data: Path, names: tuple[str, ...]) -> None:
     with tempfile.TemporaryDirectory() as folder:
+        os.environ["ALNHDL_CACHE_DIR"] = str(Path(folder, "cache"))  # nothing comes from an earlier run
         for name in names or PARTS:
             PARTS[name](data, Path(folder))
 
