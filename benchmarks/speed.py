@@ -141,13 +141,10 @@ def features(_data: Path, work: Path) -> None:
             result["fit()"] = best_time(partial(estimator.fit, frame, labels))
             result["predict()"] = best_time(partial(estimator.predict, frame), 2)
             result["load()"] = best_time(partial(alnhdl.load, saved), 2)
-            commands = {
-                "predict": [file],
-                "report": [file, "-o", work / "report.html"],
-                "export": ["--format", "verilog", "-o", work / "core.v"],
-                "sim": [file, "--rows", 50],
-                "synth": ["--target", "ecp5"],
-            }
+            commands = {"predict": [file], "report": [file, "-o", work / "report.html"]}
+            if estimator.model_.training.get("memory_kib", 0) < 400:  # larger ones fit no board
+                commands |= {"export": ["--format", "verilog", "-o", work / "core.v"]}
+                commands |= {"sim": [file, "--rows", 50], "synth": ["--target", "ecp5"]}
             commands |= {"prove": []} if name in ("wisard", "aln", "pln") else {}
             result |= {command: command_time(command, saved, *words) for command, words in commands.items()}
             print(name, rows, {step: float(f"{seconds:.2g}") for step, seconds in result.items()}, flush=True)
