@@ -66,7 +66,9 @@ NAMED_FORMS = {
     "comments.csv": "# made by a logger, v2\n" + TEXT + "# end\n",
     "commented header.txt": "# " + csv(sep=" ", na_rep="nan"),
     "units.csv": HEAD + "\ncm,pieces,,\n" + BODY,
+    "ruled header.csv": HEAD + "\n---,-,,-\n" + BODY,
     "header twice.csv": TEXT.replace("größe\n", f"größe\n{HEAD}\n", 1),
+    "totals.csv": TEXT + f"Total,{CLEAN['count'].sum()},,\n",
     "trailing commas.csv": TEXT.replace("\n", ",\n"),
     "trailing commas on data.csv": HEAD + "\n" + BODY.replace("\n", ",\n"),
     "question marks.csv": csv(na_rep="?"),
@@ -295,3 +297,8 @@ def test_every_row_is_answered_and_surprises_are_reported(tmp_path, model, caplo
 def test_labels_are_optional_for_a_run(tmp_path, model):
     for text, labelled in ((TEXT, True), (TEXT + "1,2,Oslo,\n", False), (csv(FEATURES), False)):
         assert (read_for(model, written(tmp_path, text), labelled=None).targets is not None) == labelled
+
+
+def test_a_last_row_is_data_unless_it_holds_a_sum(tmp_path):
+    data = read_data(written(tmp_path, "kind,size,label\npart,1,a\npart,2,b\ntotal,7,a\n"))
+    assert data.features["kind"].tolist() == ["part", "part", "total"]

@@ -119,6 +119,8 @@ def _is_numeric(column: list[str]) -> bool:
 def _holds_units(first: list[str], body: list[list[str]], reading: Reading) -> bool:
     if any(map(is_number, first)):
         return False
+    if set("".join(first)) == {"-"}:  # a rule, or "no unit" all along, unless dashes mark gaps here
+        return sum(map(bool, first)) >= 2 and not any("-" in cells for cells in body)
     units = [
         cell
         for cell, column in _texts_above(first, body, reading)

@@ -8,6 +8,7 @@ from itertools import chain, islice
 from typing import Self, TypeVar
 
 import numpy as np
+import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
@@ -21,6 +22,7 @@ from alnhdl.progress import log
 
 TEXT = pa.large_string()
 
+_TOTALS = ("total", "totals", "grand total", "sum")
 _SAMPLE_ROWS = 200
 _BATCH_CELLS = 1 << 20
 
@@ -50,6 +52,15 @@ class Table:
             return self
         mask = pa.array(keep)
         return replace(self, columns=[column.filter(mask) for column in self.columns], lines=self.lines[keep])
+
+    def without_totals(self) -> Self:
+        """Drop a last row that calls itself a total, if one of its numbers is the sum of those above."""
+        last = len(self.lines) - 1
+        titled = last > 1 and self.columns and self.columns[0][last].as_py().lower().strip(" :") in _TOTALS
+        if not (titled and any(map(_ends_in_its_sum, self.columns[1:]))):
+            return self
+        log.info(f"Skipping {self.unit} {self.lines[last]}, which holds totals.")
+        return self.take(np.arange(last + 1) < last)
 
     def without_blank_rows(self) -> Self:
         filled = np.zeros(len(self.lines), bool)
@@ -82,7 +93,7 @@ def table_from_rows(
     if not header and used:  # without names, a column is known by its place
         used = list(range(width) if width in (len(known) - 1, len(known)) else range(used[0], used[-1] + 1))
     names = checked_names([names[i] for i in used]) if header else numbered_names(len(used))
-    return Table(names, [columns[i] for i in used], lines, bool(header), unit)
+    return Table(names, [columns[i] for i in used], lines, bool(header), unit).without_totals()
 
 
 def sample_of(rows: Iterator[Item], size: Callable[[Item], int], enough: int) -> list[Item]:
@@ -131,6 +142,11 @@ def gather(rows: Iterable[Row], width: int) -> tuple[list[pa.ChunkedArray], np.n
 def _by_column(cells: list[str], width: int) -> pa.Array:
     order = np.arange(len(cells)).reshape(-1, width).T.ravel()
     return pc.utf8_trim_whitespace(pa.array(cells, TEXT)).take(order)
+
+
+def _ends_in_its_sum(column: pa.ChunkedArray) -> bool:
+    numbers = pd.to_numeric(pc.replace_substring(column, ",", ".").to_numpy(), errors="coerce")
+    return bool(numbers[-1] and np.isclose(np.nansum(numbers[:-1]), numbers[-1], rtol=0.005, atol=0))
 
 
 def _filled(column: pa.ChunkedArray) -> np.ndarray:
