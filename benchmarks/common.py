@@ -1,8 +1,10 @@
-"""What the benchmarks share: finding a data set, and calling the command line."""
+"""What the benchmarks share: finding a data set, calling the command line, and timing."""
 
 import json
 import subprocess
 import sys
+import time
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
@@ -26,3 +28,18 @@ def files(folder: Path) -> tuple[Path, Path]:
 def alnhdl(*words: object) -> dict[str, Any]:
     command = [sys.executable, "-m", "alnhdl", "--quiet", *map(str, words), "--json"]
     return json.loads(subprocess.run(command, check=True, stdout=subprocess.PIPE).stdout)
+
+
+def timed(work: Callable[[], Any], repeats: int = 3) -> tuple[float, Any]:
+    """Return the best time of a few runs, and the result."""
+    times = []
+    for _ in range(repeats):
+        result = None  # the last result goes first, or it would count toward the peak memory
+        started = time.perf_counter()
+        result = work()
+        times.append(time.perf_counter() - started)
+    return min(times), result
+
+
+def fits_some_board(training: dict[str, Any]) -> bool:
+    return training.get("memory_kib", 0) < 400

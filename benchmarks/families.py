@@ -8,7 +8,7 @@ from pathlib import Path
 
 import click
 import numpy as np
-from common import alnhdl, data_option, files
+from common import alnhdl, data_option, files, fits_some_board
 from sklearn.cluster import KMeans
 from sklearn.datasets import load_digits
 
@@ -63,7 +63,7 @@ def measure(name: str, options: str, data: Path, seeds: int, sim: bool, work: Pa
         figure += f" with {clusters} clusters (k-means {rival:.4f})"
     size = f"{trained['luts']:,} LUTs" if "luts" in trained else f"{trained['memory_kib']:,.0f} KiB"
     cells = [name, f"`{options}`", figure, f"{min(figures):.4f} to {max(figures):.4f}", size]
-    if sim and trained.get("memory_kib", 0) < 400:  # larger ones fit no board
+    if sim and fits_some_board(trained):
         checked = alnhdl("sim", model, test)
         cells.append(f"{checked['mismatches']} in {checked['samples']:,}")
     return cells

@@ -11,7 +11,6 @@ Each side runs in a process of its own, from arrays, so that its peak memory is 
 import multiprocessing
 import resource
 import sys
-import time
 from collections.abc import Callable
 from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
@@ -19,23 +18,10 @@ from typing import Any
 
 import click
 import numpy as np
-from common import data_option, files
+from common import data_option, files, timed
 
 TUPLE_SIZE = 28
 SEARCHES = ((64, 60_000), (256, 60_000), (784, 60_000), (128, 200))  # (bits, stored patterns)
-
-
-def timed(work: Callable[[], Any], repeats: int = 3) -> tuple[float, Any]:
-    """Return the best time of a few runs, and the result."""
-    best = np.inf
-    for _ in range(repeats):
-        result, started = (
-            None,
-            time.perf_counter(),
-        )  # the last result goes first, or it would count toward the peak
-        result = work()
-        best = min(best, time.perf_counter() - started)
-    return best, result
 
 
 def mnist(data: Path) -> list[np.ndarray]:

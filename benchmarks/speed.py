@@ -15,7 +15,7 @@ from pathlib import Path
 import click
 import numpy as np
 import pandas as pd
-from common import data_option, files
+from common import data_option, files, fits_some_board, timed
 from sklearn.datasets import make_classification
 from sklearn.ensemble import HistGradientBoostingClassifier
 
@@ -40,12 +40,7 @@ print(resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss)
 
 
 def best_time(work: Callable[[], object], repeats: int = 1) -> float:
-    times = []
-    for _ in range(repeats):
-        started = time.perf_counter()
-        work()
-        times.append(time.perf_counter() - started)
-    return min(times)
+    return timed(work, repeats)[0]
 
 
 def python(*words: object, **environment: str) -> str:
@@ -142,7 +137,7 @@ def features(_data: Path, work: Path) -> None:
             result["predict()"] = best_time(partial(estimator.predict, frame), 2)
             result["load()"] = best_time(partial(alnhdl.load, saved), 2)
             commands = {"predict": [file], "report": [file, "-o", work / "report.html"]}
-            if estimator.model_.training.get("memory_kib", 0) < 400:  # larger ones fit no board
+            if fits_some_board(estimator.model_.training):
                 commands |= {"export": ["--format", "verilog", "-o", work / "core.v"]}
                 commands |= {"sim": [file, "--rows", 50], "synth": ["--target", "ecp5"]}
             commands |= {"prove": []} if name in ("wisard", "aln", "pln") else {}

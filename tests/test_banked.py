@@ -272,10 +272,10 @@ def test_state_port_reads_and_writes_at_any_address():
 
 
 def test_a_memory_is_written_whole_in_short_blocks():
-    core = BankedCore(mnist_sized(0, 100, 300), CoreOptions(lanes=1))
-    blocks = re.findall(r"initial begin\n(.*?)  end\n", to_verilog(core), re.DOTALL)
+    verilog = to_verilog(BankedCore(mnist_sized(0, 100, 300), CoreOptions(lanes=1)))
+    blocks = re.findall(r"initial begin\n(.*?)  end\n", verilog, re.DOTALL)
     assert max(block.count("\n") for block in blocks) == 128
     written = Counter(re.findall(r"(\w+)\[(\d+)\] = ", "".join(blocks)))
-    depths = re.findall(r"reg \[\d+:0\] (\w+) \[(\d+):0\]", to_verilog(core))
+    depths = re.findall(r"reg \[\d+:0\] (\w+) \[(\d+):0\]", verilog)
     assert depths
     assert all(written[name, str(word)] == 1 for name, last in depths for word in range(int(last) + 1))
